@@ -1,0 +1,39 @@
+"""Backward Twice: the verbs that a notebook uses.
+
+They load on first use, so that the command line starts without importing torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from autograder.notebook.checking import check, hint
+    from autograder.notebook.drawing import show
+    from autograder.notebook.drilling import drill
+    from autograder.notebook.explaining import explain
+    from autograder.notebook.plotting import plot_memory
+    from autograder.notebook.predicting import predict
+    from autograder.notebook.tracking import progress
+
+__all__ = ["check", "drill", "explain", "hint", "plot_memory", "predict", "progress", "show"]
+
+_MODULES = {
+    "check": "checking",
+    "drill": "drilling",
+    "explain": "explaining",
+    "hint": "checking",
+    "plot_memory": "plotting",
+    "predict": "predicting",
+    "progress": "tracking",
+    "show": "drawing",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'autograder' has no attribute {name!r}")
+    return getattr(import_module(f"autograder.notebook.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

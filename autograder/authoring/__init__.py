@@ -1,0 +1,1 @@
+"""Generates the notebooks from the lesson masters."""

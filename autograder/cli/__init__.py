@@ -1,0 +1,34 @@
+"""The `autograder` command.
+
+Each command's module has `register(commands)` and imports its heavy parts only when it runs.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+
+from autograder.errors import UsageError
+
+COMMANDS = ("start", "progress", "drill", "check", "explain", "cases", "grade", "handout", "gradescope")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="autograder",
+        description="Backward Twice: learn how long a PyTorch autograd graph lives.",
+        epilog="Exit status: 0 fine, 1 failed or faults found, 2 wrong usage or unreadable input.",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        if find_spec(f"autograder.cli.{name}"):
+            import_module(f"autograder.cli.{name}").register(commands)
+    arguments = parser.parse_args(argv)
+    try:
+        return int(arguments.run(arguments))
+    except UsageError as error:
+        print(f"autograder: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,1 @@
+"""The learner's notebooks and progress. Nothing here imports torch."""

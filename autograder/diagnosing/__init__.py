@@ -1,0 +1,1 @@
+"""From the trace of any run to findings."""

@@ -1,0 +1,92 @@
+"""Sees every call into the autograd engine, however it was spelled."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+import torch
+
+from autograder.internals.support import private
+
+_TORCH = os.path.dirname(torch.__file__) + os.sep
+# These two take several derivatives from one graph by design, and keep it only for as long as they need it.
+_TRANSFORMS = (_TORCH + "_functorch" + os.sep, _TORCH + os.path.join("autograd", "functional.py"))
+_PARAMETERS = (
+    "tensors",
+    "grad_tensors",
+    "keep_graph",
+    "create_graph",
+    "inputs",
+    "allow_unreachable",
+    "accumulate_grad",
+)
+
+
+@dataclass(frozen=True)
+class EngineCall:
+    """One `backward` or `grad` call. It holds tensors and a frame: do not keep it."""
+
+    roots: tuple[Any, ...]
+    inputs: tuple[Any, ...]
+    keep_graph: bool
+    create_graph: bool
+    accumulates: bool  # True for backward(), which writes .grad; False for autograd.grad
+    caller: FrameType  # the nearest frame outside PyTorch
+    by_transform: bool  # made by torch.func or torch.autograd.functional
+
+
+Interceptor = Callable[[EngineCall, Callable[[], Any]], Any]
+
+
+class _EngineProxy:
+    def __init__(self, engine: Any, interceptor: Interceptor) -> None:
+        self._engine = engine
+        self._interceptor = interceptor
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._engine, name)
+
+    def run_backward(self, *args: Any, **kwargs: Any) -> Any:
+        given = dict(zip(_PARAMETERS, args, strict=False)) | kwargs
+        caller, by_transform = _find_caller(sys._getframe(1))
+        call = EngineCall(
+            roots=tuple(given["tensors"]),
+            inputs=tuple(given.get("inputs") or ()),
+            keep_graph=bool(given["keep_graph"]),
+            create_graph=bool(given["create_graph"]),
+            accumulates=bool(given.get("accumulate_grad")),
+            caller=caller,
+            by_transform=by_transform,
+        )
+        return self._interceptor(call, lambda: self._engine.run_backward(*args, **kwargs))
+
+
+def _find_caller(frame: FrameType) -> tuple[FrameType, bool]:
+    # With two proxies stacked, the outer interceptor's frames lie between this one and PyTorch's.
+    outer: FrameType | None = frame if frame.f_code.co_filename == __file__ else None
+    while outer is not None and outer.f_code is not _EngineProxy.run_backward.__code__:
+        outer = outer.f_back
+    if outer is not None and outer.f_back is not None:
+        return _find_caller(outer.f_back)
+    by_transform = False
+    while frame.f_code.co_filename.startswith(_TORCH) and frame.f_back is not None:
+        by_transform |= frame.f_code.co_filename.startswith(_TRANSFORMS)
+        frame = frame.f_back
+    return frame, by_transform
+
+
+@contextmanager
+def intercept_backward(interceptor: Interceptor) -> Iterator[None]:
+    """Routes each engine call through `interceptor(call, proceed)`, which returns `proceed()`."""
+    private("autograd.Variable._execution_engine.run_backward")
+    variable = private("autograd.Variable")
+    engine = variable._execution_engine
+    variable._execution_engine = _EngineProxy(engine, interceptor)
+    try:
+        yield
+    finally:
+        variable._execution_engine = engine

@@ -1,0 +1,1 @@
+"""From the measurements of a repair or a case to a verdict."""
