@@ -1,0 +1,119 @@
+"""Reads what a graph node has saved, without recomputing or freeing any of it."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+import torch
+
+from autograder.internals.support import private
+
+Node = Any  # each operation has a class of its own, with no common base
+SlotState = Literal["live", "freed", "modified"]
+
+FREED_ERROR = "Trying to backward through the graph a second time"
+MODIFIED_ERROR = "modified by an inplace operation"
+_RAW = "_raw_saved_"
+_EXPECTED_VERSION = re.compile(r"expected version (\d+)")
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One thing that a node saved for backward. It holds the tensor: do not keep it."""
+
+    name: str
+    state: SlotState
+    tensor: torch.Tensor | None = None  # None once freed, and while a hook holds it in packed form
+    expected_version: int | None = None  # only when modified
+
+
+def saved_slots(node: Node) -> list[Slot]:
+    """What `node` saved, leaving out the slots that it never filled."""
+    if type(node).__name__ == "CopySlices":
+        return _copy_slices_slots(node)
+    return [slot for name in _slot_names(type(node)) for slot in _read(node, name)]
+
+
+def held_tensors(node: Node) -> list[torch.Tensor]:
+    """The tensors that `node` keeps in memory. Cheaper than `saved_slots`."""
+    held = []
+    for name in _slot_names(type(node)):
+        try:
+            held += [raw.data for raw in _raw_slots(node, name)]
+        except RuntimeError:
+            continue
+    return [tensor for tensor in held if isinstance(tensor, torch.Tensor)]
+
+
+def leaf_of(node: Node) -> torch.Tensor | None:
+    """The leaf whose `.grad` this node fills, if it is that kind of node."""
+    return node.variable if type(node) is _accumulator() else None
+
+
+@cache
+def _accumulator() -> type:
+    return private("_C._functions.AccumulateGrad")
+
+
+_names_by_type: dict[str, tuple[str, ...]] = {}
+
+
+def _slot_names(kind: type) -> tuple[str, ...]:
+    if issubclass(kind, torch.autograd.function.BackwardCFunction):
+        return ("tensors",)
+    if kind.__name__ not in _names_by_type:
+        private("_C._autograd.SavedTensor.data")
+        found = tuple(name.removeprefix(_RAW) for name in dir(kind) if name.startswith(_RAW))
+        _names_by_type[kind.__name__] = found
+    return _names_by_type[kind.__name__]
+
+
+def _raw_slots(node: Node, name: str) -> tuple[Any, ...]:
+    raw = getattr(node, _RAW + name)
+    return raw if isinstance(raw, tuple) else (raw,)
+
+
+def _read(node: Node, name: str) -> list[Slot]:
+    try:
+        raws = _raw_slots(node, name)
+    except RuntimeError as error:  # a list of saved tensors raises as a whole
+        if FREED_ERROR not in str(error):
+            raise
+        return [Slot(name, "freed")]
+    labels = [name] if len(raws) == 1 else [f"{name}[{index}]" for index in range(len(raws))]
+    return [
+        slot for label, raw in zip(labels, raws, strict=True) if (slot := _unpack(node, name, label, raw))
+    ]
+
+
+def _unpack(node: Node, name: str, label: str, raw: Any) -> Slot | None:
+    if raw.unpack_hook is not None:  # unpacking would re-run a checkpointed region
+        return Slot(label, "live")
+    data = raw.data
+    try:
+        if label == name and name != "tensors":
+            getattr(node, "_saved_" + name)
+        else:
+            raw.unpack()
+    except RuntimeError as error:
+        if FREED_ERROR in str(error):
+            return Slot(label, "freed")
+        if version := _EXPECTED_VERSION.search(str(error)):
+            return Slot(label, "modified", data, int(version[1]))
+        # Anything else comes after both checks: a saved output cannot be rebuilt without its node.
+    return None if data is None else Slot(label, "live", data)
+
+
+def _copy_slices_slots(node: Node) -> list[Slot]:
+    # It hides the in-place operation that it wraps, so the only way to ask is to run it, which frees nothing.
+    spec = node._input_metadata[0]
+    try:
+        with torch.no_grad():
+            node(torch.zeros(spec.shape, dtype=spec.dtype, device=spec.device))
+    except RuntimeError as error:
+        if FREED_ERROR in str(error):
+            return [Slot("the operation that it wraps", "freed")]
+        if version := _EXPECTED_VERSION.search(str(error)):
+            return [Slot("the operation that it wraps", "modified", None, int(version[1]))]
+    return [Slot("the operation that it wraps", "live")]

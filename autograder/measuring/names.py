@@ -1,0 +1,44 @@
+"""The names by which the user knows tensors."""
+
+import re
+from collections.abc import Iterator, Mapping
+from inspect import CO_OPTIMIZED
+from types import FrameType
+
+import torch
+from torch import nn
+
+# IPython's own references to earlier results.
+_HISTORY = re.compile(r"_+|_\d+|_oh|Out")
+
+
+def named_tensors(variables: Mapping[str, object]) -> dict[str, torch.Tensor]:
+    """Tensors, and those of modules. Where one has several names, the most telling comes first."""
+    own = {name: value for name, value in variables.items() if not _HISTORY.fullmatch(str(name))}
+    of_modules = [
+        pair
+        for name, value in own.items()
+        if isinstance(value, nn.Module)
+        for pair in _module_tensors(value, str(name))
+    ]
+    plain = [(str(name), value) for name, value in own.items() if isinstance(value, torch.Tensor)]
+    return {name: tensor for name, tensor in of_modules + plain if not nn.parameter.is_lazy(tensor)}
+
+
+def variables_of(frame: FrameType) -> dict[str, object]:
+    """What `frame` can see, its own variables first."""
+    own = frame.f_locals
+    variables = dict(own)
+    # Before Python 3.13 a function's f_locals is a snapshot that the frame keeps, with every tensor in it.
+    if type(own) is dict and frame.f_code.co_flags & CO_OPTIMIZED and frame.f_trace is None:
+        own.clear()
+    return variables | {name: value for name, value in frame.f_globals.items() if name not in variables}
+
+
+def _module_tensors(module: nn.Module, prefix: str) -> Iterator[tuple[str, torch.Tensor]]:
+    yield from module.named_parameters(prefix)
+    yield from module.named_buffers(prefix)
+    for path, part in module.named_modules(prefix=prefix):
+        for name, value in vars(part).items():
+            if isinstance(value, torch.Tensor):
+                yield f"{path}.{name}".lstrip("."), value

@@ -1,0 +1,1 @@
+"""Graph pictures, and the same in words."""
