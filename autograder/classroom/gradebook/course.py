@@ -1,0 +1,111 @@
+"""Makes the output folder an nbgrader course that holds the lesson, and keeps it in step with the lesson."""
+
+import logging
+import shutil
+from itertools import count
+from pathlib import Path
+from unittest.mock import patch
+
+from alembic.script import ScriptDirectory
+from nbgrader import api, dbutil
+from nbgrader.converters import GenerateAssignment, NbGraderException
+from nbgrader.coursedir import CourseDirectory
+from sqlalchemy.exc import DatabaseError
+from traitlets.config import Config, PyFileConfigLoader
+
+from autograder.classroom.lesson import Lesson, notebook_path
+from autograder.classroom.results import Results, write_atomically
+from autograder.errors import UsageError
+
+LOG = logging.getLogger(__name__)
+LOG.setLevel(logging.ERROR)
+
+_CONFIG = """
+# This folder is a course of its own, whatever the settings above say.
+c.CourseDirectory.pop("root", None)
+c.CourseDirectory.pop("db_url", None)
+# `nbgrader export` leaves a score empty, not 0, where a submission could not be graded.
+c.ExportApp.plugin_class = "autograder.classroom.gradebook.export.EmptyWhenUngraded"
+"""
+
+
+def load_config(lesson: Lesson, results: Results) -> Config:
+    """Copied from the course once. After that it is the instructor's to edit, say for late penalties."""
+    path, original = results.root / "nbgrader_config.py", lesson.course / "nbgrader_config.py"
+    if not path.exists():
+        write_atomically(path, (original.read_text("utf-8") if original.exists() else "") + _CONFIG)
+    try:
+        config = PyFileConfigLoader(str(path)).load_config()
+    except Exception as error:
+        raise UsageError(f"{path} fails: {error!r}") from None
+    config.CourseDirectory.root = str(results.root)
+    config.CourseDirectory.assignment_id = lesson.name
+    return config
+
+
+def open_gradebook(config: Config) -> api.Gradebook:
+    course = CourseDirectory(config=config)
+    # nbgrader asks the `alembic` program for this, which is slow, and on the PATH only in an activated venv.
+    with patch.object(api, "get_alembic_version", ScriptDirectory(dbutil.ALEMBIC_DIR).get_current_head):
+        try:
+            return api.Gradebook(course.db_url, course.course_id)
+        except DatabaseError as error:
+            raise UsageError(f"cannot open the gradebook in {course.root}: {error.orig}") from None
+
+
+def install_lesson(lesson: Lesson, results: Results, config: Config, gradebook: api.Gradebook) -> list[str]:
+    """Returns what the instructor should be told."""
+    known = next((n for a in gradebook.assignments for n in a.notebooks if n.name == lesson.name), None)
+    is_released = notebook_path(results.root / "release", lesson.name).exists()
+    if known and is_released and results.installed() == lesson.fingerprint:
+        return []
+    notices = _migrate(lesson, known, gradebook, results.root) if known and known.submissions else []
+    source = notebook_path(lesson.course / "source", lesson.name).read_bytes()
+    write_atomically(notebook_path(results.root / "source", lesson.name), source)
+    gradebook.db.commit()
+    try:
+        GenerateAssignment(CourseDirectory(config=config), config=config, force=True, log=LOG).start()
+    except NbGraderException:
+        raise UsageError(f"nbgrader cannot release {lesson.name}: see its message above") from None
+    gradebook.db.expire_all()
+    results.set_installed(lesson.fingerprint)
+    return notices
+
+
+def _migrate(lesson: Lesson, notebook: api.Notebook, gradebook: api.Gradebook, root: Path) -> list[str]:
+    """nbgrader refuses to add or remove a cell once there are submissions. This does, and keeps the rest."""
+
+    def marked(*roles: str) -> dict[str, float]:
+        cells = (cell.nbgrader for cell in lesson.master if any(map(cell.nbgrader.get, roles)))
+        return {cell["grade_id"]: cell.get("points", 0) for cell in cells}
+
+    tests, answers, sources = marked("grade"), marked("solution"), marked("grade", "solution", "locked")
+    gone = [cell for cell in notebook.grade_cells if cell.name not in tests]
+    gone += [cell for cell in notebook.solution_cells if cell.name not in answers]
+    notices = []
+    if gone:
+        backup = next(path for n in count(1) if not (path := root / f"gradebook-{n}.db").exists())
+        shutil.copyfile(root / "gradebook.db", backup)
+        names = ", ".join(cell.name for cell in gone)
+        notices.append(f"The lesson no longer has {names}. The gradebook as it was is kept as {backup.name}.")
+    session = gradebook.db
+    for cell in gone:
+        for row in [*(cell.grades or ()), *(cell.comments or ()), cell]:
+            session.delete(row)
+    for cell in notebook.source_cells:
+        if cell.name not in sources:
+            session.delete(cell)
+    with session.no_autoflush:
+        for name in tests.keys() - {cell.name for cell in notebook.grade_cells}:
+            session.add(
+                cell := api.GradeCell(name=name, notebook=notebook, max_score=tests[name], cell_type="code")
+            )
+            session.add_all([api.Grade(cell=cell, notebook=submitted) for submitted in notebook.submissions])
+        for name in answers.keys() - {cell.name for cell in notebook.solution_cells}:
+            session.add(cell := api.SolutionCell(name=name, notebook=notebook))
+            session.add_all(
+                [api.Comment(cell=cell, notebook=submitted) for submitted in notebook.submissions]
+            )
+        for name in sources.keys() - {cell.name for cell in notebook.source_cells}:
+            session.add(api.SourceCell(name=name, notebook=notebook, cell_type="code"))
+    return notices

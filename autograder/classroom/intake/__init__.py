@@ -1,0 +1,1 @@
+"""From a download to each student's notebooks. Reads only: nothing is extracted or changed."""

@@ -1,0 +1,30 @@
+"""How much one submission may take. Each limit is far above what a real one needs."""
+
+from dataclasses import dataclass
+
+MB = 2**20
+
+ARCHIVE_BYTES = 8192 * MB
+ARCHIVE_ENTRIES = 200_000
+FILE_BYTES = 50 * MB
+STUDENT_BYTES = 200 * MB
+STUDENT_NOTEBOOKS = 100
+WORKED_COPIES = 5
+NOTEBOOK_CELLS = 2000
+CODE_CHARACTERS = 1_000_000
+
+CELL_TEXT_CHARACTERS = 20_000
+CELL_OUTPUT_BYTES = 1 * MB
+SCRATCH_BYTES = 256 * MB
+PROCESSES = 64
+CELLS_OF_TIME = 20  # a whole notebook may take as long as this many cells
+
+
+@dataclass(frozen=True)
+class Limits:
+    cell_seconds: int = 30
+    memory_mb: int = 2048
+
+
+class Ungradable(Exception):
+    """A submission is unreadable, ambiguous or past a limit. It gets no score, and this as its note."""

@@ -1,0 +1,64 @@
+"""Zips the package with some of its lessons and none of their answers."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+
+from autograder.classroom.lesson import PACKAGE, Lesson, notebook_path
+from autograder.errors import UsageError
+
+_MARKERS = ("BEGIN SOLUTION", "BEGIN HIDDEN TESTS")
+_EXECUTABLE, _READABLE = 0o100755, 0o100644
+
+
+def installable_files(lessons: list[Lesson], readme: str) -> dict[str, bytes]:
+    """A project that pip can install, chosen by what goes in, so that a stray file cannot leak."""
+    course = lessons[0].course
+    project = next((place for place in (course, PACKAGE.parent) if (place / "autograder").is_dir()), course)
+    if not (project / "pyproject.toml").is_file():
+        raise UsageError("this needs a checkout of the course: give --course the folder with pyproject.toml")
+    paths = [project / name for name in ("pyproject.toml", "LICENSE", "constraints.txt")]
+    paths += [
+        path
+        for path in (project / "autograder").rglob("*")
+        if path.suffix in (".py", ".json", ".html", ".css", ".js")
+    ]
+    files = {
+        path.relative_to(project).as_posix(): path.read_bytes() for path in sorted(paths) if path.is_file()
+    }
+    files |= {f"notebooks/{lesson.name}/{lesson.name}.ipynb": _learners_copy(lesson) for lesson in lessons}
+    return files | {"README.md": readme.encode()}
+
+
+def write_zip(path: Path, files: dict[str, bytes]) -> None:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, data in files.items():
+            member = zipfile.ZipInfo(name)
+            member.external_attr = (_EXECUTABLE if data.startswith(b"#!") else _READABLE) << 16
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
+    try:
+        with path.open("xb") as file:
+            file.write(content.getvalue())
+    except FileExistsError:
+        raise UsageError(f"{path} exists already: delete it, or choose another --out") from None
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _learners_copy(lesson: Lesson) -> bytes:
+    path = notebook_path(lesson.course / "notebooks", lesson.name)
+    content = path.read_bytes()
+    has_run = any(cell.get("outputs") or cell.get("execution_count") for cell in json.loads(content)["cells"])
+    # A starter stands above its solution region, so it is always a part of the master's cell.
+    is_edited = any(
+        line.strip() not in lesson.master[question.index].source
+        and "YOUR CODE" not in line
+        and "NotImpl" not in line
+        for question in lesson.questions
+        for line in question.starter.splitlines()
+    )
+    if has_run or is_edited or any(marker in cell.source for marker in _MARKERS for cell in lesson.released):
+        raise UsageError(f"{path} has been worked in and may hold answers: run `make notebooks` first")
+    return content

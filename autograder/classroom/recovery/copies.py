@@ -1,0 +1,92 @@
+"""Chooses which of a student's files to grade."""
+
+from dataclasses import dataclass
+
+from autograder.classroom import limits
+from autograder.classroom.intake.files import CHECKPOINTS
+from autograder.classroom.intake.notebooks import read_notebook
+from autograder.classroom.intake.uploads import Upload
+from autograder.classroom.lesson import Lesson
+from autograder.classroom.limits import Ungradable
+from autograder.classroom.recovery.damage import listing
+from autograder.classroom.recovery.matching import is_of_lesson, match_cells
+from autograder.classroom.recovery.planning import Reading, is_worked, read_work
+
+
+class NothingSubmitted(Ungradable):
+    pass
+
+
+@dataclass(frozen=True)
+class Copy:
+    file: str
+    reading: Reading
+    notes: tuple[str, ...]
+    work: frozenset[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Choice:
+    copies: list[Copy]  # several when none contains the others' work: then their scores must agree
+    unreadable: list[str]  # files that may have been the final version
+    notes: list[str]
+
+
+def choose_copies(lesson: Lesson, upload: Upload) -> Choice:
+    if upload.refusal:
+        raise Ungradable(upload.refusal)
+    copies, faults = _read_all(lesson, upload)
+    others = [name for name in lesson.siblings if name != lesson.name]
+    unreadable = [
+        f"{file} {fault}"
+        for file, fault in faults
+        if CHECKPOINTS not in file and (lesson.name in file or not any(name in file for name in others))
+    ]
+    worked = [copy for copy in copies if copy.work]
+    pool = [copy for copy in worked if CHECKPOINTS not in copy.file] or worked or copies
+    if unreadable and not worked:
+        raise Ungradable(listing(unreadable))
+    if not pool:
+        if all(name.partition("/")[0] in others for name in upload.names):
+            raise NothingSubmitted("no file was submitted for this lesson")
+        raise Ungradable(f"no notebook of {lesson.name} among the files: {listing(upload.names)}")
+
+    distinct: dict[object, Copy] = {}
+    for copy in sorted(pool, key=lambda copy: not _is_named_for(lesson, copy)):
+        if not any(copy.work < other.work for other in pool):
+            distinct.setdefault(copy.reading.plan.steps if copy.work else None, copy)
+    chosen = list(distinct.values())
+    if len(chosen) > limits.WORKED_COPIES:
+        raise Ungradable(f"{len(chosen)} different worked copies: {listing(copy.file for copy in chosen)}")
+    notes = []
+    passed_over = [copy.file for copy in copies if copy is not chosen[0] and CHECKPOINTS not in copy.file]
+    if passed_over:
+        notes.append(f"graded {chosen[0].file}, not {listing(passed_over)}")
+    elif not _is_named_for(lesson, chosen[0]):
+        notes.append(f"graded the renamed file {chosen[0].file}")
+    return Choice(chosen, unreadable, notes)
+
+
+def _read_all(lesson: Lesson, upload: Upload) -> tuple[list[Copy], list[tuple[str, str]]]:
+    copies, faults = [], list(upload.unreadable)
+    for file, content in upload.notebooks:
+        try:
+            notebook = read_notebook(content)
+        except Ungradable as error:
+            faults.append((file, str(error)))
+            continue
+        cells = match_cells(lesson, notebook.cells)
+        if is_of_lesson(lesson, cells):
+            reading = read_work(lesson, cells, upload.modules)
+            work = frozenset(
+                (question.id, answer.code.shape)
+                for question in lesson.questions
+                for answer in reading.answers[question.id][:1]
+                if answer.code and is_worked(question, answer)
+            )
+            copies.append(Copy(file, reading, notebook.notes, work))
+    return copies, faults
+
+
+def _is_named_for(lesson: Lesson, copy: Copy) -> bool:
+    return copy.file.rpartition("/")[2] == f"{lesson.name}.ipynb"

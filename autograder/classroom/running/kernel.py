@@ -1,0 +1,155 @@
+"""The process that runs one student's notebook, one JSON request a line.
+
+Tests run in a namespace of their own, made before any student code has run, and are handed only the answer.
+So rebinding `check`, a case or a shared class changes nothing.
+"""
+
+import ast
+import json
+import linecache
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from queue import SimpleQueue
+from typing import IO, Any, NoReturn
+
+from autograder.classroom import limits
+from autograder.classroom.running.pristine import Pristine
+from autograder.classroom.running.shell import GradingShell, Stream, describe
+
+_UNBOUND = object()
+# In a student's own cells these would only draw and judge for nobody.
+_MUTED_VERBS = ("check", "hint", "predict", "show")
+
+
+class CellTimeout(KeyboardInterrupt):
+    pass
+
+
+class Kernel:
+    def __init__(self, shell: GradingShell) -> None:
+        self.shell = shell
+        self.given: list[str] = []
+        self.ours: dict[str, Any] = {"__name__": "__main__"}
+        self.snapshots = [dict(self.ours)]
+        self.kept: dict[tuple[int, str], object] = {}
+
+    def prepare(self, given: list[str], modules: dict[str, str]) -> None:
+        self.given = given
+        for source in given:
+            self._execute(source, self.ours)
+            self.snapshots.append(dict(self.ours))
+        self.pristine = Pristine()
+        for name, source in modules.items():
+            with suppress(OSError, ValueError):
+                Path(Path(name).name).write_text(source, encoding="utf-8")
+        sys.path.append(os.getcwd())  # last, so that no file of a student's stands in for a library
+
+    def give(self, number: int) -> None:
+        namespace = self.shell.user_ns
+        self._execute(self.given[number], namespace)
+        for verb in _MUTED_VERBS:
+            if str(getattr(namespace.get(verb), "__module__", "")).startswith("autograder.notebook"):
+                namespace[verb] = lambda *args, **kwargs: None
+
+    def run(self, position: int, source: str, keep: list[str], seconds: float) -> None:
+        namespace = self.shell.user_ns
+        sys.stdout, sys.stderr = self.pristine.streams  # IPython cannot run a cell without them
+        before = {name: namespace.get(name, _UNBOUND) for name in keep}
+        with _interrupted_after(seconds):
+            result = self.shell.run_cell(source, silent=True)
+        for name in keep:
+            value = namespace.get(name, _UNBOUND)
+            # An earlier exercise's `train` is no answer to this one.
+            stale = value is before[name] and (callable(value) or not result.success)
+            if value is not _UNBOUND and not stale:
+                self.kept[position, name] = value
+        result.raise_error()
+
+    def select(self, given: int, name: str, position: int) -> None:
+        self.pristine.restore()
+        if (position, name) not in self.kept:
+            raise NameError(f"the answer cell does not define {name}")
+        self.ours.clear()
+        self.ours.update(self.snapshots[given], **{name: self.kept[position, name]})
+
+    def test(self, source: str) -> None:
+        value = self._execute(source, self.ours)
+        if value is not None and value is not True:
+            raise AssertionError(f"the test ended in {value!r}")
+
+    def _execute(self, source: str, namespace: dict[str, Any]) -> object:
+        """Like a cell: returns the value of a last expression, and lets `inspect` find the source."""
+        source = self.shell.transform_cell(source)
+        file = f"<lesson-cell-{hash(source) & 0xFFFFFFFF:x}>"
+        linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+        tree = ast.parse(source, file)
+        last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+        exec(compile(tree, file, "exec"), namespace)
+        return (
+            eval(compile(ast.Expression(last.value), file, "eval"), namespace)
+            if isinstance(last, ast.Expr)
+            else None
+        )
+
+
+def serve(shell: GradingShell, requests: IO[bytes], replies: IO[bytes]) -> NoReturn:
+    _confine()
+    recorder, kernel, pid = shell.recorder, Kernel(shell), os.getpid()
+    sys.stdout, sys.stderr = Stream("stdout", recorder), Stream("stderr", recorder)
+    queue: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_forward, args=(requests, queue.put), daemon=True).start()
+    error = ""
+    while True:
+        if os.getpid() != pid:  # a process that the student's code forked
+            os._exit(0)
+        replies.write(json.dumps({"outputs": recorder.take(), "error": error}).encode() + b"\n")
+        replies.flush()
+        request, error = json.loads(queue.get()), ""
+        try:
+            getattr(kernel, request.pop("do"))(**request)
+        except BaseException as raised:
+            error = describe(raised)
+
+
+def _forward(requests: IO[bytes], put: Callable[[bytes], None]) -> None:
+    with suppress(OSError):
+        for line in requests:
+            put(line)
+    os._exit(0)  # the grader has gone, perhaps killed: do not spin on without it
+
+
+def _confine() -> None:
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    if sys.platform != "win32":
+        import resource
+
+        with suppress(ValueError):  # already lower
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (limits.SCRATCH_BYTES, limits.SCRATCH_BYTES))
+        with suppress(OSError):  # if the machine runs out of memory, this process is the one to lose
+            Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+@contextmanager
+def _interrupted_after(seconds: float) -> Iterator[None]:
+    """Stops a slow cell and keeps what it had defined. Where this cannot, the grader kills the kernel."""
+    if sys.platform == "win32":
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise CellTimeout
+
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)

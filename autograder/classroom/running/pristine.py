@@ -1,0 +1,33 @@
+"""Puts back the process-wide state that a student's cell may have changed, before each test."""
+
+import sys
+import warnings
+from types import ModuleType
+
+
+class Pristine:
+    def __init__(self) -> None:
+        modules = [
+            m for name, m in sys.modules.items() if name.partition(".")[0] in ("autograder", "builtins")
+        ]
+        self.code = [(vars(m), {k: v for k, v in vars(m).items() if _is_code(v)}) for m in modules]
+        self.streams = sys.stdout, sys.stderr
+        self.filters = list(warnings.filters)
+        self.recursion_limit = sys.getrecursionlimit()
+
+    def restore(self) -> None:
+        for namespace, code in self.code:
+            namespace.update(code)
+        sys.stdout, sys.stderr = self.streams
+        sys.setrecursionlimit(self.recursion_limit)
+        warnings.resetwarnings()
+        warnings.filters[:] = self.filters  # type: ignore[index]
+        if torch := sys.modules.get("torch"):
+            torch.set_grad_enabled(True)
+            torch.set_default_dtype(torch.float32)
+            torch.set_default_device(None)
+            torch.set_anomaly_enabled(False)
+
+
+def _is_code(value: object) -> bool:
+    return callable(value) or isinstance(value, ModuleType)

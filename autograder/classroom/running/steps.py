@@ -1,0 +1,82 @@
+"""What a worker is asked to do and what it answers: plain data that can travel to another machine."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from autograder.classroom.limits import Limits
+
+Output: TypeAlias = dict[str, Any]  # as in a notebook file
+
+
+@dataclass(frozen=True)
+class Give:
+    """Run one of the lesson's given cells in the student's namespace."""
+
+    number: int
+
+
+@dataclass(frozen=True)
+class Run:
+    """Run a student's cell, and keep what it binds to these names."""
+
+    position: int = field(compare=False)
+    source: str
+    keep: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Run a test, in the lesson's own namespace, on what one cell defined."""
+
+    test: str
+    visible: str
+    hidden: str
+    given: int  # how many given cells stand above the test
+    name: str
+    position: int = field(compare=False)
+    spare: bool  # another version of the answer, tried only if the one in force fails
+
+
+Step: TypeAlias = Give | Run | Trial
+
+
+@dataclass(frozen=True)
+class Plan:
+    given: tuple[str, ...]
+    modules: dict[str, str]
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What is the same for every submission of a run."""
+
+    imports: tuple[str, ...]  # statements that the warm parent runs once
+    reference: Plan | None  # the lesson's own answers, which must pass on each worker before it grades
+    private: tuple[str, ...]  # paths that the sandbox hides
+    grader: str  # a fingerprint of the grader's code
+    limits: Limits = Limits()
+    device: str = "cpu"
+    sandbox: bool = True
+    spawn: bool = False
+
+
+@dataclass
+class Result:
+    outputs: list[Output] = field(default_factory=list)
+    error: str = ""
+    stopped: str = ""  # the limit that it ran into
+    hidden_outputs: list[Output] = field(default_factory=list)
+    failed_hidden: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return not self.error and not self.stopped
+
+
+@dataclass
+class Outcome:
+    cells: dict[int, Result] = field(default_factory=dict)  # by position
+    tests: dict[str, Result] = field(default_factory=dict)
+    contested: list[str] = field(default_factory=list)  # tests that only a spare version passes
+    abandoned: str = ""

@@ -1,0 +1,24 @@
+"""Does once, before any fork, the slow first-time work that every kernel would repeat."""
+
+import io
+import sys
+from importlib import import_module
+
+
+def warm_up(imports: list[str], thoroughly: bool) -> None:
+    """No tensor is touched: a child forked after tensor work can hang in a thread pool that it lacks."""
+    for statement in imports:
+        exec(statement, {})
+    if thoroughly and "torch" in sys.modules:
+        import_module("torch._dynamo")  # the first optimizer imports it
+        _draw_once()
+
+
+def _draw_once() -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(2, 2), layout="constrained")
+    axes = figure.subplots()
+    axes.plot([0, 1], label="line")
+    axes.legend()
+    figure.savefig(io.BytesIO(), format="png")

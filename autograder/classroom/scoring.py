@@ -1,0 +1,132 @@
+"""From what the kernels did to a mark for each test, or to the reason why there can be no score."""
+
+from dataclasses import dataclass, field
+
+from autograder.classroom.lesson import Lesson, Question, Test
+from autograder.classroom.limits import Ungradable
+from autograder.classroom.recovery.copies import Choice, Copy
+from autograder.classroom.recovery.damage import listing
+from autograder.classroom.recovery.planning import is_worked
+from autograder.classroom.running.outputs import reports
+from autograder.classroom.running.steps import Outcome, Result
+
+
+@dataclass
+class Mark:
+    """One test's result, holding only what the student may see."""
+
+    passed: bool = False
+    attempted: bool = False
+    answer: str = ""
+    guess: str = ""
+    failed_checks: list[str] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    pictures: list[str] = field(default_factory=list)  # PNG, in base64
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Scored:
+    copy: Copy
+    outcome: Outcome
+    marks: dict[str, Mark]
+    notes: list[str]
+    concerns: list[str]  # the notes that an instructor should read: points may have been lost to them
+
+
+def score(lesson: Lesson, choice: Choice, outcomes: list[Outcome]) -> Scored:
+    for outcome in outcomes:
+        if outcome.abandoned:
+            raise Ungradable(outcome.abandoned)
+        if outcome.contested:
+            raise Ungradable(
+                f"ambiguous: {listing(dict.fromkeys(outcome.contested))} has several different answers, "
+                "and one passes but the one that Run All would test fails"
+            )
+    scored = [
+        _scored(lesson, copy, outcome, choice) for copy, outcome in zip(choice.copies, outcomes, strict=True)
+    ]
+    totals = [sum(test.points for test in lesson.tests if one.marks[test.id].passed) for one in scored]
+    if len(set(totals)) > 1:
+        each = ", ".join(
+            f"{one.copy.file} earns {total:g}" for one, total in zip(scored, totals, strict=True)
+        )
+        raise Ungradable(f"ambiguous: several different worked copies ({each})")
+    if choice.unreadable and totals[0] < lesson.max_score:
+        raise Ungradable(
+            f"ambiguous: {scored[0].copy.file} earns {totals[0]:g}, but {listing(choice.unreadable)}"
+        )
+    return scored[0]
+
+
+def _scored(lesson: Lesson, copy: Copy, outcome: Outcome, choice: Choice) -> Scored:
+    marks = {test.id: _mark(q, test, copy, outcome) for q in lesson.questions for test in q.tests}
+    answers = {versions[0].position for versions in copy.reading.answers.values() if versions}
+    own = {position: result for position, result in outcome.cells.items() if position not in answers}
+    concerns = [f"{test} {result.stopped}" for test, result in outcome.tests.items() if result.stopped]
+    concerns += [
+        f"cell {position + 1} {result.stopped}" for position, result in own.items() if result.stopped
+    ]
+    concerns += [f"{test} waited for input()" for test, mark in marks.items() if _wanted_input(mark)]
+    if absent := [question.id for question in lesson.questions if not copy.reading.answers[question.id]]:
+        concerns.append(f"no answer cell: {listing(absent)}")
+    if not copy.work:
+        concerns.append("nothing was answered")
+    notes = [
+        *choice.notes,
+        *copy.notes,
+        *copy.reading.notes,
+        *(f"ignored: {why}" for why in choice.unreadable),
+    ]
+    overcome = {
+        position: result.stopped or result.error.partition(":")[0]
+        for position, result in outcome.cells.items()
+        if result.error or (result.stopped and position in answers)
+    }
+    if overcome:
+        notes.append(f"went on after: {listing(f'cell {at + 1} ({why})' for at, why in overcome.items())}")
+    if any(map(_warned, [*outcome.cells.values(), *outcome.tests.values()])):
+        notes.append("ignored warnings")
+    return Scored(copy, outcome, marks, notes + concerns, concerns)
+
+
+def _mark(question: Question, test: Test, copy: Copy, outcome: Outcome) -> Mark:
+    versions = copy.reading.answers[question.id]
+    if not versions:
+        return Mark(remark=f"No cell that defines {question.name} was found for this exercise.")
+    result = outcome.tests[test.id]
+    shown, hidden = reports(result.outputs), reports(result.hidden_outputs)
+    failed = [check["name"] for report in shown + hidden for check in report["checks"] if not check["passed"]]
+    bundles = [output["data"] for output in result.outputs if "data" in output]
+    mark = Mark(
+        passed=result.passed,
+        attempted=result.passed or (is_worked(question, versions[0]) and all(r["attempted"] for r in shown)),
+        answer=versions[0].cell.source,
+        guess=shown[0]["guess"] if shown and test.is_prediction else "",
+        failed_checks=list(dict.fromkeys(failed)),
+        texts=[
+            bundle["text/plain"] for bundle in bundles if "text/plain" in bundle and "image/png" not in bundle
+        ],
+        pictures=[bundle["image/png"] for bundle in bundles if "image/png" in bundle],
+    )
+    if result.stopped:
+        mark.remark = f"Your code {result.stopped}."
+    elif result.failed_hidden:
+        # No message: it could give away the hidden data.
+        which = f" ({', '.join(mark.failed_checks)})" if failed else ""
+        mark.remark = f"It fails a further test, on other data{which}."
+    elif result.error and all(report["passed"] for report in shown):
+        mark.remark = result.error
+    return mark
+
+
+def _wanted_input(mark: Mark) -> bool:
+    return not mark.passed and any("EOFError" in text for text in (*mark.texts, mark.remark))
+
+
+def _warned(result: Result) -> bool:
+    return any(
+        output.get("name") == "stderr"
+        or (result.passed and "Warning: " in output.get("data", {}).get("text/plain", ""))
+        for output in result.outputs + result.hidden_outputs
+    )

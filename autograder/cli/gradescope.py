@@ -1,0 +1,29 @@
+"""`autograder gradescope`."""
+
+import argparse
+from pathlib import Path
+
+from autograder.cli.common import Commands
+from autograder.cli.grade import add_course_option
+
+
+def register(commands: Commands) -> None:
+    summary = "build a Gradescope autograder for one lesson"
+    parser = commands.add_parser("gradescope", help=summary, description=summary)
+    parser.add_argument("lesson", metavar="LESSON", help="its name or number")
+    parser.add_argument("--out", metavar="ZIP", type=Path, help="default: gradescope-LESSON.zip")
+    add_course_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from autograder.classroom.lesson import find_course, load_lesson
+    from autograder.classroom.packing.gradescope import write_gradescope
+
+    lesson = load_lesson(find_course(arguments.course), arguments.lesson)
+    path = arguments.out or Path(f"gradescope-{lesson.name}.zip")
+    write_gradescope(lesson, path)
+    print(
+        f"Wrote {path}, worth {lesson.max_score:g} points. It holds the hidden tests: keep it from students."
+    )
+    return 0

@@ -1,0 +1,30 @@
+"""`autograder handout`."""
+
+import argparse
+from pathlib import Path
+
+from autograder.cli.common import Commands
+from autograder.cli.grade import add_course_option
+
+
+def register(commands: Commands) -> None:
+    summary = "zip chosen lessons, without solutions, for students to install"
+    parser = commands.add_parser("handout", help=summary, description=summary)
+    parser.add_argument("lessons", metavar="LESSON", nargs="*", help="names or numbers (default: all)")
+    parser.add_argument(
+        "--out", metavar="ZIP", type=Path, default=Path("backward-twice.zip"), help="default: %(default)s"
+    )
+    add_course_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from autograder.classroom.lesson import find_course, lesson_names, load_lesson
+    from autograder.classroom.packing.handout import write_handout
+
+    course = find_course(arguments.course)
+    chosen = [load_lesson(course, name) for name in arguments.lessons or lesson_names(course)]
+    lessons = {lesson.name: lesson for lesson in chosen}
+    write_handout(list(lessons.values()), arguments.out)
+    print(f"Wrote {arguments.out} with {', '.join(lessons)}. Its README tells students how to start.")
+    return 0

@@ -1,0 +1,52 @@
+"""`--scheduler`, on a real Dask cluster of two processes on loopback."""
+
+import os
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from autograder.classroom.running import pools
+from tests.classroom.grading import grade_toy, write_class
+from tests.classroom.toy import PARTLY, SOLVED
+
+distributed = pytest.importorskip("distributed")
+
+
+def test_a_worker_killed_midway_costs_nobody_a_point(tmp_path):
+    slow = "import time; time.sleep(0.3)"
+    students = {f"student-{n}": (SOLVED if n % 2 else PARTLY).add(slow) for n in range(8)}
+    write_class(tmp_path / "class", students)
+    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, local_directory=tmp_path / "dask", **local
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+        ThreadPoolExecutor(1) as background,
+    ):
+        pids = client.run(os.getpid)
+        grading = background.submit(grade_toy, tmp_path, "--scheduler", cluster.scheduler_address)
+        busy = []
+        while not busy:
+            assert not grading.done(), grading.result().printed
+            time.sleep(0.02)
+            if any(tmp_path.glob("out/autograded/*")):
+                busy = [worker for worker, tasks in client.processing().items() if tasks]
+        psutil.Process(pids[busy[0]]).kill()
+        run = grading.result()
+        assert pids[busy[0]] not in client.run(os.getpid).values()
+        assert not any(client.run(lambda: len(psutil.Process().children())).values())
+    assert run.scores == {f"student-{n}": "15" if n % 2 else "11" for n in range(8)}
+    assert {row["note"] for row in run.rows.values()} == {""}
+
+
+def test_an_unreachable_scheduler_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(pools, "_CONNECT_SECONDS", 0.2)
+    write_class(tmp_path / "class", {"ann": SOLVED})
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        run = grade_toy(tmp_path, "--scheduler", f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+    assert run.status == 2 and "cannot reach a Dask scheduler" in run.printed
