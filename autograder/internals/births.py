@@ -4,10 +4,64 @@ Anomaly mode asks `torch.fx.traceback.format_stack` for a list of strings for ev
 answer in the node's metadata. A cheaper function in its place can answer with a list that knows more.
 """
 
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import torch.fx.traceback
+
 from autograder.internals.nodes import Node
+from autograder.internals.patching import replaced
+from autograder.internals.support import private
 
 _KEY = "traceback_"
+_is_on = torch.is_anomaly_enabled
+_checks_nan = torch.is_anomaly_check_nan_enabled
 
 
-def note_of(node: Node) -> object:
+def note_of(node: Node) -> Any:
     return node.metadata.get(_KEY)
+
+
+def attach_note(node: Node, note: list[str]) -> None:
+    """Keeps the traceback that real anomaly mode may have left there."""
+    note += node.metadata.get(_KEY) or ()
+    node.metadata[_KEY] = note
+
+
+@contextmanager
+def noting_births(make_note: Callable[[], list[str]]) -> Iterator[None]:
+    def format_stack() -> list[str]:
+        note = make_note()
+        if _checks_nan():  # the user has turned on real anomaly mode, and expects its tracebacks
+            note += traceback.format_stack()[:-1]
+        return note
+
+    private("fx.traceback.format_stack")
+    before = _is_on(), _checks_nan()
+    keep_noting()
+    try:
+        with replaced(torch.fx.traceback, "format_stack", format_stack):
+            yield
+    finally:
+        if not (_is_on() and _checks_nan()):
+            torch.set_anomaly_enabled(*before)
+
+
+def keep_noting() -> None:
+    """Undoes a script's `set_detect_anomaly(False)`."""
+    if not _is_on():
+        torch.set_anomaly_enabled(True, False)
+
+
+def without_notes(action: Callable[[], Any]) -> Any:
+    """For backward, where anomaly mode would print a warning, and tie each new node to its parent."""
+    if _checks_nan() or not _is_on():
+        return action()
+    torch.set_anomaly_enabled(False, False)
+    try:
+        return action()
+    finally:
+        torch.set_anomaly_enabled(True, False)

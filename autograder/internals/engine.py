@@ -15,6 +15,8 @@ from autograder.internals.support import private
 _TORCH = os.path.dirname(torch.__file__) + os.sep
 # These two take several derivatives from one graph by design, and keep it only for as long as they need it.
 _TRANSFORMS = (_TORCH + "_functorch" + os.sep, _TORCH + os.path.join("autograd", "functional.py"))
+# While `explain` is active, every call passes through its function mode.
+_WATCHER = os.path.join(os.path.dirname(__file__), "operations.py")
 _PARAMETERS = (
     "tensors",
     "grad_tensors",
@@ -73,7 +75,7 @@ def _find_caller(frame: FrameType) -> tuple[FrameType, bool]:
     if outer is not None and outer.f_back is not None:
         return _find_caller(outer.f_back)
     by_transform = False
-    while frame.f_code.co_filename.startswith(_TORCH) and frame.f_back is not None:
+    while frame.f_code.co_filename.startswith((_TORCH, _WATCHER)) and frame.f_back is not None:
         by_transform |= frame.f_code.co_filename.startswith(_TRANSFORMS)
         frame = frame.f_back
     return frame, by_transform

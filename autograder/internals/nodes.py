@@ -51,6 +51,14 @@ def leaf_of(node: Node) -> torch.Tensor | None:
     return node.variable if type(node) is _accumulator() else None
 
 
+def returns_scalar(node: Node) -> bool:
+    return all(size == 1 for size in node._input_metadata[0].shape)
+
+
+def is_custom(kind: type) -> bool:
+    return issubclass(kind, torch.autograd.function.BackwardCFunction)
+
+
 @cache
 def _accumulator() -> type:
     return private("_C._functions.AccumulateGrad")
@@ -60,7 +68,7 @@ _names_by_type: dict[str, tuple[str, ...]] = {}
 
 
 def _slot_names(kind: type) -> tuple[str, ...]:
-    if issubclass(kind, torch.autograd.function.BackwardCFunction):
+    if is_custom(kind):
         return ("tensors",)
     if kind.__name__ not in _names_by_type:
         private("_C._autograd.SavedTensor.data")
@@ -80,7 +88,8 @@ def _read(node: Node, name: str) -> list[Slot]:
     except RuntimeError as error:  # a list of saved tensors raises as a whole
         if FREED_ERROR not in str(error):
             raise
-        return [Slot(name, "freed")]
+        # A custom Function forgets whether it saved anything, and raises only if its backward asks.
+        return [Slot("its ctx's tensors, if any" if is_custom(type(node)) else name, "freed")]
     labels = [name] if len(raws) == 1 else [f"{name}[{index}]" for index in range(len(raws))]
     return [
         slot for label, raw in zip(labels, raws, strict=True) if (slot := _unpack(node, name, label, raw))

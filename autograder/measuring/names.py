@@ -4,25 +4,30 @@ import re
 from collections.abc import Iterator, Mapping
 from inspect import CO_OPTIMIZED
 from types import FrameType
+from typing import Any
 
 import torch
 from torch import nn
 
-# IPython's own references to earlier results.
-_HISTORY = re.compile(r"_+|_\d+|_oh|Out")
+# IPython's references to earlier results, and Python's own.
+_HISTORY = re.compile(r"_+|_\d+|_[oid]h|In|Out|__\w+__")
 
 
 def named_tensors(variables: Mapping[str, object]) -> dict[str, torch.Tensor]:
     """Tensors, and those of modules. Where one has several names, the most telling comes first."""
-    own = {name: value for name, value in variables.items() if not _HISTORY.fullmatch(str(name))}
+    own: dict[str, Any] = {name: value for name, value in variables.items() if not is_history(str(name))}
     of_modules = [
         pair
         for name, value in own.items()
-        if isinstance(value, nn.Module)
+        if issubclass(type(value), nn.Module)  # isinstance would wake a lazy proxy
         for pair in _module_tensors(value, str(name))
     ]
-    plain = [(str(name), value) for name, value in own.items() if isinstance(value, torch.Tensor)]
+    plain = [(str(name), value) for name, value in own.items() if issubclass(type(value), torch.Tensor)]
     return {name: tensor for name, tensor in of_modules + plain if not nn.parameter.is_lazy(tensor)}
+
+
+def is_history(name: str) -> bool:
+    return _HISTORY.fullmatch(name) is not None
 
 
 def variables_of(frame: FrameType) -> dict[str, object]:

@@ -57,32 +57,13 @@ def _is_cell(file: str) -> bool:
     return file.startswith("<") or bool(shell and shell.compile.format_code_name(file))
 
 
-class Stacks:
-    """Reads the user's part of the call stack. Equal stacks come back as one object, so they are cheap to keep."""
-
-    def __init__(self, outermost: FrameType | None) -> None:
-        self._outermost = outermost
-        self._known: dict[tuple[int, ...], Stack] = {}
-        self._codes: list[CodeType] = []  # the keys use their ids
-
-    def of(self, frame: FrameType | None) -> Stack:
-        frames = []
-        key: list[int] = []
-        outermost = self._outermost
-        while frame is not None:
-            code = frame.f_code
-            if is_users(code.co_filename):
-                frames.append(frame)
-                key += id(code), frame.f_lineno
-            if frame is outermost:
-                break
-            frame = frame.f_back
-        stack = self._known.get(tuple(key))
-        if stack is None:
-            self._codes += [frame.f_code for frame in frames]
-            stack = tuple(place_at(frame.f_code, frame.f_lineno or 0) for frame in frames)
-            self._known[tuple(key)] = stack
-        return stack
-
-    def close(self) -> None:
-        self._outermost = None
+def user_frames(frame: FrameType | None, outermost: FrameType | None) -> list[FrameType]:
+    """The user's part of the call stack, innermost first."""
+    frames = []
+    while frame is not None:
+        if is_users(frame.f_code.co_filename):
+            frames.append(frame)
+        if frame is outermost:
+            break
+        frame = frame.f_back
+    return frames

@@ -10,6 +10,7 @@ from torch import nn
 from autograder.errors import UsageError
 from autograder.measuring.graph import read_graph
 from autograder.measuring.names import named_tensors, variables_of
+from autograder.measuring.tracing.tracer import untraced
 from autograder.showing.graphs.boxes import to_boxes
 from autograder.showing.graphs.foreign import redraw
 from autograder.showing.graphs.picture import figure_html, graph_svg
@@ -28,9 +29,10 @@ def show(tensor: Any, names: Names | None = None) -> None:
     if isinstance(getattr(tensor, "source", None), str):
         _emit_figure(*redraw(tensor.source))
         return
-    visible = named_tensors(variables_of(sys._getframe(1)))
-    known = visible if names is None else named_tensors(_as_variables(names))
-    graph = read_graph(_roots(tensor, [*known.items(), *visible.items()]), known)
+    with untraced():
+        visible = named_tensors(variables_of(sys._getframe(1)))
+        known = visible if names is None else named_tensors(_as_variables(names))
+        graph = read_graph(_roots(tensor, [*known.items(), *visible.items()]), known)
     boxes = to_boxes(graph)
     _emit_figure(graph_svg(boxes) if in_notebook() else "", graph_text(graph, boxes))
 

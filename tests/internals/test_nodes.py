@@ -47,7 +47,6 @@ OPERATIONS = {
     "max": lambda x: x.max(0).values,
     "slice write": write_slice,
     "custom": Square.apply,
-    "custom, saving nothing": Shift.apply,
     "checkpoint": lambda x: checkpoint(torch.sin, x, use_reentrant=False),
     "reentrant checkpoint": lambda x: checkpoint(torch.sin, x, use_reentrant=True),
 }
@@ -76,6 +75,14 @@ def test_a_changed_tensor_reads_as_modified_with_the_version_that_was_saved(oper
     (slot,) = saved_slots(y.grad_fn)
     assert (slot.state, slot.expected_version) == ("modified", 1)
     assert slot.tensor.data_ptr() == x.data_ptr()
+
+
+def test_a_custom_function_that_saved_nothing_is_freed_only_in_name():
+    y = Shift.apply(torch.rand(1, requires_grad=True))
+    assert saved_slots(y.grad_fn) == []
+    y.backward()
+    y.backward()
+    assert "if any" in saved_slots(y.grad_fn)[0].name
 
 
 def test_reading_a_checkpoint_does_not_recompute_it():

@@ -60,7 +60,8 @@ def _groups(graph: Graph) -> list[list[int]]:
         kept = {*operations[:_KEPT_AT_EACH_END], *operations[-_KEPT_AT_EACH_END:], *_borders(graph)}
     groups: list[list[int]] = []
     for is_kept, run in groupby(operations, kept.__contains__):
-        groups += [[index] for index in run] if is_kept else [list(run)]
+        members = list(run)
+        groups += [[index] for index in members] if is_kept else [members]
     leaves = [index for index, node in enumerate(graph.nodes) if node.state == "leaf"]
     if len(leaves) > _MOST_LEAVES:
         in_view = {source for index in kept for source in graph.nodes[index].inputs}

@@ -61,7 +61,7 @@ def render(picture: AGraph) -> str:
 
 
 def figure_html(svg: str, text: str) -> str:
-    """An image, since a notebook that is not yet trusted drops inline SVG; and the words, for screen readers."""
+    """An image, since an untrusted notebook drops inline SVG; and the words, for screen readers."""
     source = "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
     return (
         f'<img src="{source}" alt="{escape(text.splitlines()[0])}" style="max-width:100%">'

@@ -1,0 +1,65 @@
+"""`autograder explain`: runs any script, and diagnoses it."""
+
+import argparse
+import sys
+import traceback
+from pathlib import Path
+
+from autograder.cli.common import Commands, add_json_option, positive, write_json
+
+
+def register(commands: Commands) -> None:
+    summary = "run a script, and find the cause of its autograd faults"
+    parser = commands.add_parser("explain", help=summary, description=summary)
+    parser.add_argument("script", type=Path, metavar="SCRIPT.py")
+    parser.add_argument("arguments", nargs="*", metavar="-- ARGS", help="passed on to the script")
+    parser.add_argument("--steps", type=positive, metavar="N", help="stop after N iterations of the loop")
+    add_json_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from autograder.measuring.script import as_main, compile_script
+
+    code = compile_script(arguments.script)
+
+    from autograder.diagnosing.rules import findings_of
+    from autograder.measuring.tracing.tracer import Tracer
+    from autograder.showing.findings import findings_text, remarks
+
+    tracer = Tracer(sys._getframe(), arguments.steps)
+    ending: BaseException | None = None
+    try:
+        with as_main(arguments.script, arguments.arguments) as namespace, tracer:
+            exec(code, namespace)
+    except BaseException as error:
+        ending = error
+    status = _pass_on(ending)
+    findings = findings_of(tracer.trace)
+    # The report goes to stderr, so that stdout is the script's own.
+    sys.stdout.flush()
+    print(
+        "", "\n\n".join([*remarks(tracer.trace, ending), findings_text(findings)]), sep="\n", file=sys.stderr
+    )
+    write_json(arguments.json, {"findings": [finding.as_json() for finding in findings]})
+    return 1 if findings else status
+
+
+def _pass_on(ending: BaseException | None) -> int:
+    """Prints what Python would have printed, and returns the status that it would have exited with."""
+    if ending is None:
+        return 0
+    if isinstance(ending, KeyboardInterrupt):
+        return 130
+    if isinstance(ending, SystemExit):
+        if ending.code is None or isinstance(ending.code, int):
+            return ending.code or 0
+        print(ending.code, file=sys.stderr)
+        return 1
+    from autograder.internals.operations import without_watcher
+
+    report = traceback.TracebackException.from_exception(ending)
+    report.stack[:] = without_watcher(report.stack)
+    sys.stdout.flush()
+    sys.stderr.writelines(report.format())
+    return 1

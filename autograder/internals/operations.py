@@ -1,0 +1,164 @@
+"""Sees each PyTorch call that Python code makes, and stays out of its way.
+
+A function mode sits above autograd, so version counters and saved tensors behave as they do without it.
+"""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from traceback import FrameSummary
+from types import CodeType, FrameType
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from autograder.internals.patching import replaced
+from autograder.internals.support import private
+
+Observer = Callable[[Any, tuple[Any, ...], dict[str, Any], Any], None]  # function, args, kwargs, result
+
+SET_GRAD_MODE = private("_C._set_grad_enabled")
+unobserved = private("_C.DisableTorchFunction")
+_forward_ad_is_on = private("_C._is_fwd_grad_enabled")
+_transforms_are_active = private("_C._are_functorch_transforms_active")
+_stack_size = private("_C._len_torch_function_stack")
+_mode_at = private("_C._get_function_stack_at")
+_pop = private("_C._pop_torch_function_stack")
+_push = private("_C._push_on_torch_function_stack")
+_is_compiling = torch.compiler.is_compiling
+_DISPATCH_FILES = (__file__, torch.overrides.__file__, private("_tensor").__file__)
+_DECORATOR_FILE = private("utils._contextlib").__file__
+
+
+class Watcher(TorchFunctionMode):
+    """`choose(function)` picks, once for each function, who is told of its calls."""
+
+    def __init__(
+        self, choose: Callable[[Any], Observer | None], on_error: Callable[[Exception], None]
+    ) -> None:
+        super().__init__()
+        self._choose = choose
+        self._on_error = on_error
+        self._observers: dict[Any, Observer | None] = {}
+        self._set_aside = False
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        result = func(*args, **kwargs)
+        if _is_compiling():
+            return result
+        try:
+            try:
+                observer = self._observers[func]
+            except KeyError:
+                observer = self._observers[func] = self._choose(func)
+            if observer is not None:
+                observer(func, args, kwargs, result)
+        except Exception as error:  # an exotic tensor must not break the user's run
+            self._on_error(error)
+        return result
+
+    def step_aside(self) -> None:
+        size = _stack_size()
+        if size and _mode_at(size - 1) is self:
+            _pop()
+            self._set_aside = True
+
+    def step_back(self) -> None:
+        if self._set_aside:
+            self._set_aside = False
+            _push(self)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        with (
+            replaced(torch.overrides, "has_torch_function", _scriptable(_has_override)),
+            replaced(warnings, "showwarning", _blaming_the_caller(warnings.showwarning)),
+        ):
+            _push(self)
+            try:
+                yield
+            finally:
+                # Not simply popped: the code may have left a mode of its own on, as set_default_device does.
+                modes = [_pop() for _ in range(_stack_size())]
+                for mode in reversed(modes):
+                    if mode is not self:
+                        _push(mode)
+
+
+def caller_of_operation() -> FrameType:
+    """From inside an observer: the frame that called the PyTorch function."""
+    frame = sys._getframe(1)
+    while frame.f_code.co_filename != __file__ and frame.f_back:
+        frame = frame.f_back
+    while frame.f_code.co_filename in _DISPATCH_FILES and frame.f_back:
+        frame = frame.f_back
+    return frame
+
+
+def decorated_code(frame: FrameType | None) -> CodeType | None:
+    """If `frame` is a grad-mode switch made by a decorator such as `@torch.no_grad()`, the function under it."""
+    for _ in range(4):
+        if frame is None:
+            break
+        if frame.f_code.co_filename == _DECORATOR_FILE and "func" in frame.f_code.co_freevars:
+            return getattr(frame.f_locals["func"], "__code__", None)
+        frame = frame.f_back
+    return None
+
+
+def autograd_is_delegated() -> bool:
+    """True in a custom Function's forward and in torch.func, where leaving the graph loses no gradient."""
+    return _transforms_are_active() or not (_forward_ad_is_on() or torch.is_inference_mode_enabled())
+
+
+def version_of(tensor: torch.Tensor) -> int:
+    return 0 if tensor.is_inference() else tensor._version
+
+
+def _has_override(arguments: Any) -> bool:
+    # Attention layers leave their fast path under any mode, which would change the script's numbers.
+    size = _stack_size()
+    if not (size and isinstance(_mode_at(size - 1), Watcher)):
+        return torch._C._has_torch_function(arguments)
+    watcher = _pop()
+    try:
+        return _has_override(arguments)
+    finally:
+        _push(watcher)
+
+
+def _scriptable(function: Callable[..., bool]) -> Callable[..., bool]:
+    private("jit._builtins._register_builtin")(function, "aten::has_torch_function")
+    return function
+
+
+def _blaming_the_caller(show: Callable[..., None]) -> Callable[..., None]:
+    # PyTorch pins a warning from C++ on the nearest Python frame, which is now the watcher's.
+    def showwarning(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
+        if filename == __file__:
+            frame: FrameType | None = sys._getframe()
+            while frame and frame.f_code is not Watcher.__torch_function__.__code__:
+                frame = frame.f_back
+            while frame and frame.f_code.co_filename in _DISPATCH_FILES:
+                frame = frame.f_back
+            if frame:
+                filename, lineno = frame.f_code.co_filename, frame.f_lineno
+        show(message, category, filename, lineno, *rest)
+
+    return showwarning
+
+
+def without_watcher(frames: Sequence[FrameSummary]) -> list[FrameSummary]:
+    """A traceback as it would be with nothing watching."""
+    package = os.path.dirname(os.path.dirname(__file__)) + os.sep
+    kept: list[FrameSummary] = []
+    for frame in frames:
+        if frame.filename == __file__ and kept and kept[-1].name == "handle_torch_function":
+            del kept[-2:]  # a function written in Python hands itself to the mode, and is then called again
+        elif not frame.filename.startswith(package):
+            kept.append(frame)
+    return kept

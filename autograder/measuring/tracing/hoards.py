@@ -1,0 +1,151 @@
+"""Notices graphs that pile up, by taking a census whenever the number of live nodes reaches a new high."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from autograder.internals.nodes import held_tensors
+from autograder.measuring.graph import memory_of
+from autograder.measuring.places import Place, Stack
+from autograder.measuring.tracing.consequences import operation_of
+from autograder.measuring.tracing.facts import Event, Hoard
+from autograder.measuring.tracing.holders import Path, describe, graph_tensors
+from autograder.measuring.tracing.reach import Reach, everything_under
+from autograder.measuring.tracing.timeline import Birth, Site, Timeline
+
+ENOUGH_GRAPHS = 4
+_GROWTH = 1.25
+_CHAINS_INSPECTED = 48
+_ACCUMULATIONS = {"Add", "Sub", "Cat", "Lerp", "CopySlices", "Maximum", "Minimum"}
+
+
+@dataclass(eq=False)
+class _Suspect:
+    path: Path
+    newest: Site
+    nearby: Stack
+    first_iteration: int
+    graphs: int = 0
+    nodes: int = 0
+    saved_bytes: int = 0
+    across_iterations: bool = False
+    used: bool = False  # a later backward call went through the older graphs, so they were kept for a reason
+
+
+class Hoards:
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
+        self._next_census = ENOUGH_GRAPHS
+        self._suspects: dict[tuple[Stack, bool], _Suspect] = {}
+
+    def census_if_grown(self) -> None:
+        live = self._timeline.live_nodes()
+        if live > self._next_census:
+            self._next_census = int(live * _GROWTH) + 1
+            self._census()
+
+    def facts(self, include_unfinished: bool) -> list[Hoard]:
+        """Graphs that no backward call has reached yet count only if the run had the chance to reach them."""
+        trained = {
+            place for site in self._timeline.sites.values() if site.backpropagated for place in site.stack
+        }
+        hoards = []
+        for suspect in self._suspects.values():
+            if suspect.used or not (suspect.across_iterations or include_unfinished):
+                continue
+            stack = suspect.newest.stack
+            holder = describe(suspect.path, stack, suspect.nearby)
+            if suspect.across_iterations or not _is_training_code(holder.stored_at, stack, trained):
+                built = Event(stack, suspect.first_iteration, suspect.newest.first_clock)
+                hoards.append(Hoard(holder, built, suspect.graphs, suspect.nodes, suspect.saved_bytes))
+        # A list of running sums, or a sum of a list, is one fault: the earlier line is its cause.
+        return sorted(hoards, key=lambda hoard: hoard.built.clock)
+
+    def _census(self) -> None:
+        collections: dict[tuple[str, Site], dict[int, Tensor]] = defaultdict(dict)
+        paths: dict[object, Path] = {}
+        singles: dict[int, tuple[Tensor, Path]] = {}
+        for tensor, path in graph_tensors(self._timeline.frames()):
+            birth = self._timeline.birth_of(tensor.grad_fn)
+            if birth is None or not birth.stack:
+                continue
+            if path.in_container:
+                collections[path.name, birth.site][id(tensor)] = tensor
+                paths[path.name, birth.site] = path
+            if id(tensor) not in singles or path.is_attribute:
+                singles[id(tensor)] = tensor, path
+        for key, members in collections.items():
+            if len(members) >= ENOUGH_GRAPHS:
+                self._inspect(list(members.values()), paths[key])
+                for member in members:
+                    singles.pop(member, None)
+        for tensor, path in list(singles.values())[:_CHAINS_INSPECTED]:
+            self._inspect([tensor], path)
+
+    def _inspect(self, tensors: list[Tensor], path: Path) -> None:
+        history = self._timeline.history
+        site = history(tensors[-1].grad_fn).site
+        is_list = len(tensors) > 1
+        suspect = self._suspects.get((site.stack, is_list))
+        if suspect is not None and suspect.used:
+            return
+        reach = everything_under(tensor.grad_fn for tensor in tensors)
+        births = [history(node) for node in reach.operations]
+        links = [history(top) for top in reach.tops] if is_list else [b for b in births if b.site is site]
+        graphs = len({birth.iteration for birth in links})
+        across_iterations = graphs >= ENOUGH_GRAPHS
+        if not across_iterations:
+            if any(birth.passed for birth in births) or not (is_list or _is_running_total(reach, site)):
+                return
+            graphs = min(len(links), _forward_passes(reach))
+        if graphs < ENOUGH_GRAPHS:
+            return
+        if suspect is None:
+            first = min(birth.iteration for birth in links)
+            suspect = _Suspect(path, site, self._timeline.site().stack, first)
+            self._suspects[site.stack, is_list] = suspect
+        if graphs >= suspect.graphs:
+            suspect.graphs, suspect.nodes, suspect.saved_bytes = graphs, len(births), _saved_bytes(reach)
+        suspect.across_iterations |= across_iterations
+        _watch_older_half(births, suspect)
+
+
+def _is_running_total(reach: Reach, site: Site) -> bool:
+    in_a_forward_pass = any(place.function.endswith(".forward") for place in site.stack)
+    return operation_of(reach.tops[0]) in _ACCUMULATIONS and not in_a_forward_pass
+
+
+def _forward_passes(reach: Reach) -> int:
+    """A deep network uses each weight once; a pile of forward passes uses each many times."""
+    uses = Counter(
+        child for inputs in reach.operations.values() for child in set(inputs) if child in reach.leaves
+    )
+    return max(uses.values(), default=0)
+
+
+def _watch_older_half(births: list[Birth], suspect: _Suspect) -> None:
+    per_site = Counter(birth.site for birth in births)
+    repeated = sorted((b for b in births if per_site[b.site] >= ENOUGH_GRAPHS), key=lambda birth: birth.clock)
+    for birth in repeated[: len(repeated) // 2]:
+        if suspect not in birth.watchers:
+            birth.watchers += (suspect,)
+
+
+def _saved_bytes(reach: Reach) -> int:
+    weights = {memory_of(leaf) for leaf in reach.leaves.values()}
+    held = {
+        tensor.data_ptr(): tensor.numel() * tensor.element_size()
+        for node in reach.operations
+        for tensor in held_tensors(node)
+        if (memory := memory_of(tensor)) and memory not in weights
+    }
+    return sum(held.values())
+
+
+def _is_training_code(stored_at: Place | None, built: Stack, trained: set[Place]) -> bool:
+    """True for a rollout that training differentiates, run once more to look at its result."""
+    if stored_at is None:
+        return True
+    where = stored_at.file, stored_at.function
+    return any(place in trained for place in built if (place.file, place.function) == where)

@@ -1,0 +1,33 @@
+"""Notes on tensors that do not keep them alive."""
+
+import weakref
+from collections.abc import Iterator
+from typing import Any, Generic, TypeVar
+
+Value = TypeVar("Value")
+
+
+class ByIdentity(Generic[Value]):
+    """torch.utils.weak makes a reference for each look-up, which is too slow for every operation's arguments."""
+
+    def __init__(self) -> None:
+        self.values: dict[int, Value] = {}  # by id
+        self._references: dict[int, weakref.ref[Any]] = {}
+
+    def get(self, key: object) -> Value | None:
+        return self.values.get(id(key))
+
+    def set(self, key: object, value: Value) -> None:
+        identity = id(key)
+        if identity not in self.values:
+            self._references[identity] = weakref.ref(key, lambda _: self._forget(identity))
+        self.values[identity] = value
+
+    def items(self) -> Iterator[tuple[Any, Value]]:
+        for identity, reference in list(self._references.items()):
+            if (key := reference()) is not None:
+                yield key, self.values[identity]
+
+    def _forget(self, identity: int) -> None:
+        self.values.pop(identity, None)
+        self._references.pop(identity, None)

@@ -1,0 +1,126 @@
+"""Counts a run's iterations, and stamps each new node with its line and iteration."""
+
+import sys
+from dataclasses import dataclass
+from types import CodeType, FrameType
+from typing import Any
+
+from autograder.internals.births import attach_note, note_of
+from autograder.internals.nodes import Node
+from autograder.measuring.places import Stack, place_at, user_frames
+from autograder.measuring.tracing.facts import Call, Event
+
+
+@dataclass(eq=False, slots=True)
+class Site:
+    """One line, reached through one chain of calls."""
+
+    stack: Stack
+    first_clock: int = -1
+    clock: int = -1  # when it last built a node
+    iteration: int = -1
+    backpropagated: bool = False
+
+
+class Birth(list[str]):
+    """A node's history. It lives in the node's metadata, and dies with it."""
+
+    site: Site
+    iteration: int
+    clock: int
+    token: object
+    passed: Call | None = None  # the last backward call through the node
+    freed_by: Call | None = None
+    freed_earlier = False  # before tracing began
+    was_root = False
+    consumer: Site | None = None
+    constants: tuple[Any, ...] = ()  # the cuts whose values it took as plain numbers
+    watchers: tuple[Any, ...] = ()  # each has `.used`, which a backward call through the node sets
+
+    @property
+    def stack(self) -> Stack:
+        return self.site.stack
+
+    @property
+    def event(self) -> Event:
+        return Event(self.site.stack, self.iteration, self.clock)
+
+
+class Timeline:
+    """An iteration begins when a line that ran before the last backward call or step runs again."""
+
+    def __init__(self, outermost: FrameType) -> None:
+        self.outermost: FrameType | None = outermost
+        self.iteration = 0
+        self.clock = 0
+        self.updates = 0
+        self.sites: dict[Stack, Site] = {}
+        self.nowhere = Site(())
+        self._closed_at = -1
+        self._opened_by = 0
+        self._by_key: dict[tuple[int, ...], Site] = {}
+        self._codes: list[CodeType] = []  # the keys use their ids
+        self._token = object()
+
+    def frames(self) -> list[FrameType]:
+        return user_frames(sys._getframe(1), self.outermost)
+
+    def site(self, frame: FrameType | None = None) -> Site:
+        frames = user_frames(frame or sys._getframe(1), self.outermost)
+        key = tuple([part for frame in frames for part in (id(frame.f_code), frame.f_lasti)])
+        site = self._by_key.get(key)
+        if site is None:
+            self._codes += [frame.f_code for frame in frames]
+            stack = tuple(place_at(frame.f_code, frame.f_lineno or 0) for frame in frames)
+            site = self._by_key[key] = self.sites.setdefault(stack, Site(stack))
+        return site
+
+    def now(self) -> Event:
+        self.clock += 1
+        return Event(self.site().stack, self.iteration, self.clock)
+
+    def visit(self, site: Site) -> None:
+        self.clock += 1
+        if site.first_clock < 0:
+            site.first_clock = self.clock
+        elif site.clock <= self._closed_at and (
+            site.iteration == self.iteration or site.first_clock <= self._opened_by
+        ):
+            self.iteration += 1
+            self._closed_at, self._opened_by = -1, site.first_clock
+        site.clock, site.iteration = self.clock, self.iteration
+
+    def close_iteration(self) -> None:
+        self._closed_at = self.clock
+
+    def new_birth(self) -> Birth:
+        site = self.site(sys._getframe(1))
+        self.visit(site)
+        return self._birth(site, self.iteration, self.clock)
+
+    def birth_of(self, node: Node) -> Birth | None:
+        note = note_of(node)
+        return note if type(note) is Birth and note.token is self._token else None
+
+    def adopt(self, node: Node, at: Event | None) -> Birth:
+        """For a node that was made unseen: during the backward call `at`, or before tracing began."""
+        earlier = note_of(node)
+        if at is not None:
+            birth = self._birth(self.sites.get(at.stack, self.nowhere), at.iteration, self.clock)
+        else:
+            birth = self._birth(Site(earlier.stack) if type(earlier) is Birth else self.nowhere, 0, 0)
+        attach_note(node, birth)
+        return birth
+
+    def history(self, node: Node) -> Birth:
+        birth = self.birth_of(node)
+        return self.adopt(node, None) if birth is None else birth
+
+    def live_nodes(self) -> int:
+        # Every birth refers to the token, so this costs nothing when a node dies.
+        return sys.getrefcount(self._token) - 2
+
+    def _birth(self, site: Site, iteration: int, clock: int) -> Birth:
+        birth = Birth()
+        birth.site, birth.iteration, birth.clock, birth.token = site, iteration, clock, self._token
+        return birth

@@ -1,0 +1,218 @@
+"""Puts the watchers in place around a run, and gathers what they saw."""
+
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import wraps
+from types import FrameType, TracebackType
+from typing import Any
+
+import torch
+from torch import nn
+from torch.optim import Optimizer
+from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
+
+from autograder.internals.births import noting_births
+from autograder.internals.engine import intercept_backward
+from autograder.internals.operations import Watcher, unobserved
+from autograder.internals.patching import replaced
+from autograder.measuring.places import is_users, place_at
+from autograder.measuring.tracing.calls import Calls
+from autograder.measuring.tracing.consequences import Consequences
+from autograder.measuring.tracing.cuts import Cuts
+from autograder.measuring.tracing.facts import Event, Fact, LeafWrite, NonLeaf, Trace
+from autograder.measuring.tracing.hoards import Hoards
+from autograder.measuring.tracing.leaves import Leaves
+from autograder.measuring.tracing.optimizers import Optimizers
+from autograder.measuring.tracing.passes import Enough, Passes
+from autograder.measuring.tracing.reuse import Reuses
+from autograder.measuring.tracing.timeline import Timeline
+from autograder.measuring.tracing.writes import Writes
+
+_MOST_ERRORS = 16
+_LEAF_WRITE_ERROR = "leaf Variable that requires grad is being used in an in-place operation"
+_active: list["Tracer"] = []
+
+
+class _Guard:
+    """Keeps a fault in the tracer from breaking the user's run, and owns up to it."""
+
+    def __init__(self, lapses: list[str]) -> None:
+        self._lapses = lapses
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+        if isinstance(error, Exception):
+            self.note(error)
+        return isinstance(error, Exception)
+
+    def note(self, error: Exception) -> None:
+        text = f"{type(error).__name__}: {error}".partition("\n")[0]
+        if text not in self._lapses and len(self._lapses) < _MOST_ERRORS:
+            self._lapses.append(text)
+
+
+class Tracer:
+    """A context manager. It swallows nothing but its own stop after `steps` iterations."""
+
+    def __init__(self, outermost: FrameType, steps: int | None = None) -> None:
+        self.trace = Trace()
+        self._guard = _Guard(self.trace.lapses)
+        self._timeline = timeline = Timeline(outermost)
+        self._leaves = leaves = Leaves(timeline)
+        self._writes = Writes(timeline, leaves)
+        self._optimizers = Optimizers(timeline, leaves)
+        self._hoards = Hoards(timeline)
+        cuts = Cuts(timeline, leaves)
+        self._consequences = Consequences(timeline, leaves, cuts)
+        reuses = Reuses(timeline, leaves, self._writes, self._optimizers)
+        self._passes = Passes(
+            timeline, leaves, cuts, self._consequences, reuses, self._explained, self._guard, steps
+        )
+        self._calls = Calls(
+            timeline, leaves, self._writes, cuts, self._consequences, self._hoards.census_if_grown
+        )
+        self._watcher = Watcher(self._calls.observer_for, self._guard.note)
+        self._explained_errors: set[tuple[int, str]] = set()
+        self._errors = 0
+        self._installed = ExitStack()
+        self._others = ExitStack()
+
+    def __enter__(self) -> "Tracer":
+        self._others.enter_context(untraced())
+        _active.append(self)
+        self._install()
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: TracebackType | None) -> bool:
+        self._installed.close()
+        _active.remove(self)
+        with self._others, self._guard:
+            self._finish(error)
+        self._timeline.outermost = None
+        return isinstance(error, Enough)
+
+    def _install(self) -> None:
+        enter = self._installed.enter_context
+        enter(noting_births(self._timeline.new_birth))
+        enter(intercept_backward(self._passes.intercept))
+        enter(register_optimizer_step_pre_hook(self._before_step))
+        enter(register_optimizer_step_post_hook(self._after_step))
+        enter(nn.modules.module.register_module_module_registration_hook(self._registered))
+        enter(nn.modules.module.register_module_parameter_registration_hook(self._registered))
+        enter(self._after(nn.Module, "__init__", self._writes.layer_built))
+        enter(self._after(Optimizer, "zero_grad", self._optimizers.cleared))
+        enter(self._after(torch.inference_mode, "__enter__", self._inference_began))
+        enter(self._after(torch.inference_mode, "__exit__", self._inference_ended))
+        enter(replaced(Optimizer, "add_param_group", self._watching_groups(Optimizer.add_param_group)))
+        enter(self._watcher.watching())
+
+    def _after(self, owner: type, name: str, notice: Callable[[Any], None]) -> Any:
+        method = getattr(owner, name)
+
+        @wraps(method)
+        def watched(instance: Any, *args: Any, **kwargs: Any) -> Any:
+            result = method(instance, *args, **kwargs)
+            with self._guard:
+                notice(instance)
+            return result
+
+        return replaced(owner, name, watched)
+
+    def _watching_groups(self, add_group: Callable[..., None]) -> Callable[..., None]:
+        @wraps(add_group)
+        def add_param_group(optimizer: Optimizer, param_group: dict[str, Any]) -> None:
+            try:
+                add_group(optimizer, param_group)
+            except ValueError as error:
+                if "non-leaf" in str(error):
+                    with self._guard, unobserved():
+                        nodes = [tensor.grad_fn for tensor in param_group["params"] if tensor.grad_fn]
+                        built, now = self._timeline.history(nodes[0]).event, self._timeline.now()
+                        self._explained(error, [NonLeaf(built, now, by_optimizer=True)])
+                raise
+            with self._guard, unobserved():
+                self._optimizers.built(optimizer)
+
+        return add_param_group
+
+    def _registered(self, parent: nn.Module, name: str, part: Any) -> None:
+        with self._guard, unobserved():
+            self._optimizers.registered(parent, name, part)
+
+    def _inference_began(self, mode: torch.inference_mode) -> None:
+        if mode.mode:
+            self._calls.grad_turned_off(sys._getframe(2))
+
+    def _inference_ended(self, _mode: torch.inference_mode) -> None:
+        if torch.is_grad_enabled():
+            self._calls.grad_turned_on()
+
+    def _before_step(self, _optimizer: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        # An optimizer's own arithmetic is most of a small step's calls, and tells nothing. A closure does.
+        if not any(map(callable, (*args[1:], *kwargs.values()))):
+            self._watcher.step_aside()
+
+    def _after_step(self, optimizer: Optimizer, _args: Any, _kwargs: Any) -> None:
+        with self._guard, unobserved():
+            self._optimizers.stepped(optimizer)
+        self._watcher.step_back()
+
+    def _explained(self, error: BaseException, causes: list[Fact]) -> None:
+        if causes and _signature(error) not in self._explained_errors:
+            self._explained_errors = {_signature(error)}
+            self._errors += 1
+            if self._errors <= _MOST_ERRORS:
+                self.trace.fatal += causes
+
+    def _finish(self, error: BaseException | None) -> None:
+        trace = self.trace
+        if isinstance(error, Exception):
+            self._explained(error, self._causes_outside_backward(error))
+            trace.explains_exception = _signature(error) in self._explained_errors
+        trace.cut_short = isinstance(error, Enough | KeyboardInterrupt)
+        crashed = isinstance(error, Exception) and not isinstance(error, torch.OutOfMemoryError | MemoryError)
+        reuses, retentions = self._passes.facts()
+        trace.silent += [
+            *reuses,
+            *self._optimizers.facts(),
+            *self._consequences.facts(self._optimizers.starved()),
+            *self._leaves.facts(),
+            *retentions,
+            *self._hoards.facts(include_unfinished=not crashed),
+        ]
+
+    def _causes_outside_backward(self, error: Exception) -> list[Fact]:
+        steps = reversed(list(traceback.walk_tb(error.__traceback__)))
+        stack = tuple(
+            place_at(frame.f_code, line) for frame, line in steps if is_users(frame.f_code.co_filename)
+        )
+        if stack and _LEAF_WRITE_ERROR in str(error):
+            return [LeafWrite(Event(stack, self._timeline.iteration, self._timeline.clock))]
+        missing = self._consequences.last_missing_grad
+        if missing and "NoneType" in str(error) and missing[0].stack[:1] == stack[:1]:
+            return [missing[1]]
+        return []
+
+
+def _signature(error: BaseException) -> tuple[int, str]:
+    # Keeping the exception would keep its frames, and their graphs.
+    return id(error), str(error)
+
+
+@contextmanager
+def untraced() -> Iterator[None]:
+    """Hides a stretch of work from the tracer that is active, if one is."""
+    if not _active:
+        yield
+        return
+    tracer = _active.pop()
+    tracer._installed.close()
+    try:
+        yield
+    finally:
+        _active.append(tracer)
+        tracer._install()
