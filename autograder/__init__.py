@@ -11,18 +11,19 @@ if TYPE_CHECKING:
     from autograder.notebook.drawing import show
     from autograder.notebook.drilling import drill
     from autograder.notebook.explaining import explain
-    from autograder.notebook.plotting import plot_memory
+    from autograder.notebook.metering import choose_device, peak_memory
     from autograder.notebook.predicting import predict
     from autograder.notebook.tracking import progress
 
-__all__ = ["check", "drill", "explain", "hint", "plot_memory", "predict", "progress", "show"]
+__all__ = ["check", "choose_device", "drill", "explain", "hint", "peak_memory", "predict", "progress", "show"]
 
 _MODULES = {
     "check": "checking",
+    "choose_device": "metering",
     "drill": "drilling",
     "explain": "explaining",
     "hint": "checking",
-    "plot_memory": "plotting",
+    "peak_memory": "metering",
     "predict": "predicting",
     "progress": "tracking",
     "show": "drawing",

@@ -1,0 +1,80 @@
+"""The three notebooks that one master yields, before any is run."""
+
+import re
+import tempfile
+from collections import Counter
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import jupytext
+import nbformat
+from nbformat import NotebookNode
+from nbgrader.converters import GenerateAssignment
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.preprocessors import ClearSolutions, NbGraderPreprocessor
+from nbgrader.utils import is_solution
+from traitlets.config.loader import PyFileConfigLoader
+
+from autograder.errors import UsageError
+
+_ANSWER = re.compile(r"^### BEGIN SOLUTION\n(.*)\n### END SOLUTION\s*\Z", re.MULTILINE | re.DOTALL)
+_KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+
+
+def source_notebook(master: Path) -> NotebookNode:
+    notebook = jupytext.read(master)
+    notebook.metadata = nbformat.from_dict(
+        {"jupytext": {"formats": "ipynb,py:percent"}, "kernelspec": _KERNEL}
+    )
+    # jupytext's ids are random. A cell that nbgrader does not name is counted from the last one that it does.
+    anchor, count = "start", 0
+    for cell in notebook.cells:
+        cell.metadata.pop("lines_to_next_cell", None)
+        if "nbgrader" in cell.metadata:
+            anchor, count = cell.metadata.nbgrader.grade_id, 0
+            cell.id = anchor
+        else:
+            count += 1
+            cell.id = f"after-{anchor}-{count}"
+        if is_solution(cell) and not _ANSWER.search(cell.source):
+            raise UsageError(f"{master}: {cell.id} must hold the starter, and end with a solution region")
+    if doubled := [cell_id for cell_id, n in Counter(cell.id for cell in notebook.cells).items() if n > 1]:
+        raise UsageError(f"{master}: more than one cell has the grade_id {doubled[0]}")
+    return notebook
+
+
+def answer_of(cell: NotebookNode) -> str:
+    return str(_ANSWER.findall(cell.source)[0])
+
+
+class _TrimStarters(NbGraderPreprocessor):
+    def preprocess_cell(self, cell: NotebookNode, resources: Any, index: int) -> tuple[NotebookNode, Any]:
+        if is_solution(cell):
+            cell.source = cell.source.rstrip()
+        return cell, resources
+
+
+def learner_notebook(course: Path, lesson: str, source: NotebookNode) -> NotebookNode:
+    """Made by nbgrader in a scratch course, which leaves the real one's gradebook alone."""
+    config = PyFileConfigLoader(str(course / "nbgrader_config.py")).load_config()
+    with tempfile.TemporaryDirectory() as scratch:
+        relative = Path(lesson, f"{lesson}.ipynb")
+        Path(scratch, "source", lesson).mkdir(parents=True)
+        nbformat.write(source, Path(scratch, "source", relative))
+        directory = CourseDirectory(config=config, root=scratch, assignment_id=lesson)
+        converter = GenerateAssignment(coursedir=directory, config=config, no_database=True)
+        steps = [step for step in converter.preprocessors if step.__name__ != "SaveCells"]
+        steps.insert(steps.index(ClearSolutions) + 1, _TrimStarters)
+        converter.preprocessors = steps
+        converter.start()
+        notebook = nbformat.read(Path(scratch, directory.release_directory, relative), as_version=4)
+    notebook.metadata = nbformat.from_dict({"kernelspec": _KERNEL})
+    return notebook
+
+
+def solution_notebook(source: NotebookNode, learner: NotebookNode) -> NotebookNode:
+    notebook = deepcopy(learner)
+    for cell, original in zip(notebook.cells, source.cells, strict=True):
+        cell.source = answer_of(original) if is_solution(original) else original.source
+    return notebook

@@ -1,0 +1,43 @@
+"""`autograder cases`."""
+
+import argparse
+import json
+from typing import Any
+
+from autograder.cli.common import Commands, add_json_option, write_json
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "cases", help="run every case, and see whether this PyTorch behaves as taught"
+    )
+    add_json_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    import torch
+
+    from autograder.course.lessons import TAUGHT, lessons
+    from autograder.judging.prediction import Outcome
+    from autograder.measuring.cases import run_case
+
+    taught = json.loads(TAUGHT.read_bytes())
+    observed = []
+    surprises = 0
+    for lesson in lessons():
+        print(lesson.id)
+        names: dict[str, Any] = {"__name__": "lesson"}
+        for source in (*lesson.setup, *(case.source for case in lesson.cases)):
+            exec(compile(source, f"<{lesson.id}>", "exec"), names)
+        for case in lesson.cases:
+            step = run_case(names[case.function]).step
+            observed.append({"id": case.id, "outcome": "success" if step is None else "error", "step": step})
+            as_taught = str(Outcome(step)) == taught[case.id]
+            surprises += not as_taught
+            print(f"  {case.id:32}{Outcome(step)}" + ("" if as_taught else f"   (taught: {taught[case.id]})"))
+    print(
+        f"\nOn PyTorch {torch.__version__}, {len(observed) - surprises} of {len(observed)} cases end as taught."
+    )
+    write_json(arguments.json, observed)
+    return 1 if surprises else 0

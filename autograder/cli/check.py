@@ -1,0 +1,75 @@
+"""`autograder check`."""
+
+import argparse
+import runpy
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from autograder.cli.common import Commands, add_json_option, positive, write_json
+from autograder.errors import UsageError
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("check", help="grade the function `train` in a file")
+    parser.add_argument("exercise", metavar="EXERCISE", help="an exercise's id, such as teacher-outside-loop")
+    parser.add_argument("file", metavar="FILE.py", type=Path)
+    parser.add_argument("--device", help="cpu, cuda or cuda:N (default: CUDA where there is a GPU)")
+    parser.add_argument(
+        "--timeout", type=positive, default=20, metavar="SECONDS", help="default: %(default)s"
+    )
+    add_json_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from autograder.course.standing import note_result
+    from autograder.course.store import course_folder
+    from autograder.exercises.catalogue import find_exercise
+    from autograder.judging.causes import find_causes
+    from autograder.judging.repair import Settings, judge_repair
+    from autograder.showing.findings import findings_text
+    from autograder.showing.plots import show_memory
+    from autograder.showing.report import report_text
+
+    exercise = find_exercise(arguments.exercise).id
+    settings = Settings(device=arguments.device, timeout=arguments.timeout)
+    folder = course_folder(arguments.file.parent)
+    train = _load_train(arguments.file, settings.timeout)
+    verdict = judge_repair(exercise, train, settings)
+    print(report_text(verdict))
+    show_memory(verdict.memory)
+    if findings := find_causes(verdict, train, settings):
+        print(f"\n{findings_text(findings, with_fix=False)}")
+    write_json(arguments.json, verdict.to_json())
+    if folder and (notice := note_result(folder, "repair", exercise, verdict.passed)):
+        print(notice)
+    return 0 if verdict.passed else 1
+
+
+def _load_train(path: Path, seconds: float) -> Callable[..., Any]:
+    from autograder.measuring.deadline import Stopped, run_with_deadline
+    from autograder.measuring.failure import Failure
+
+    if not path.is_file():
+        raise UsageError(f"{path} is not a file")
+    if path.suffix == ".ipynb":
+        raise UsageError(f"{path} is a notebook: run its own check cells, or give a .py file")
+    sys.path.insert(0, str(path.resolve().parent))
+    try:
+        names = run_with_deadline(lambda: runpy.run_path(str(path.resolve())), seconds)
+    except SyntaxError as error:
+        raise UsageError(
+            f"syntax error in {error.filename or path}, line {error.lineno}: {error.msg}"
+        ) from None
+    except Stopped:
+        raise UsageError(
+            f"{path} was still loading after {seconds:g} seconds: put the loop in `train`"
+        ) from None
+    except (Exception, SystemExit) as error:
+        failure = Failure.of(error)
+        raise UsageError(f"while {path} was loading, {failure.place or 'it'} raised {failure}") from None
+    if "train" not in names:
+        raise UsageError(f"{path} defines no function named `train`")
+    return names["train"]

@@ -1,0 +1,41 @@
+"""`autograder progress`."""
+
+import argparse
+from pathlib import Path
+
+from autograder.cli.common import Commands, add_json_option, write_json
+from autograder.errors import UsageError
+
+# Where `make lab` puts the learner's copy.
+_IN_CHECKOUT = Path("my-work")
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("progress", help="show what is solved and what comes next")
+    parser.add_argument(
+        "folder", metavar="DIR", type=Path, nargs="?", help="the course folder (default: here)"
+    )
+    add_json_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from autograder.course.standing import standing
+    from autograder.course.store import course_folder
+    from autograder.showing.progress import progress_text
+
+    start = arguments.folder or (_IN_CHECKOUT if _IN_CHECKOUT.is_dir() else Path())
+    if not start.is_dir():
+        raise UsageError(f"{start} is not a folder")
+    folder = course_folder(start)
+    if folder is None:
+        print(f"There are no lessons in {start.resolve()}. `autograder start DIR` lays them out.\n")
+    now = standing(folder or start)
+    print(progress_text(now))
+    tasks = [
+        {"lesson": lesson.id, "kind": task.kind, "id": task.id, "state": task.state}
+        for lesson, tasks in now.lessons
+        for task in tasks
+    ]
+    write_json(arguments.json, tasks)
+    return 0

@@ -1,0 +1,95 @@
+"""The lessons that come with this installation, read from the learner's notebooks."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from autograder.errors import UsageError
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the notebooks inside the package; a checkout has them beside it.
+NOTEBOOKS = _PACKAGE / "lessons" if (_PACKAGE / "lessons").is_dir() else _PACKAGE.parent / "notebooks"
+# What the lessons say that each case does. Only `autograder cases` reads it: no prediction is marked by it.
+TAUGHT = Path(__file__).with_name("taught.json")
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    source: str
+
+    @property
+    def function(self) -> str:
+        """Numbered, as in `case_3_2`, since the id may give the answer away."""
+        return str(re.findall(r"^def (case_\w+)", self.source, re.MULTILINE)[0])
+
+
+@dataclass(frozen=True)
+class Repair:
+    id: str
+    starter: str | None  # None where someone has worked in the installed notebook itself
+
+
+@dataclass(frozen=True)
+class Lesson:
+    id: str
+    path: Path
+    title: str
+    summary: str
+    setup: tuple[str, ...]
+    tasks: tuple[Case | Repair, ...]
+
+    @property
+    def cases(self) -> list[Case]:
+        return [task for task in self.tasks if isinstance(task, Case)]
+
+    @property
+    def repairs(self) -> list[Repair]:
+        return [task for task in self.tasks if isinstance(task, Repair)]
+
+
+@cache
+def lessons() -> tuple[Lesson, ...]:
+    paths = sorted(path for path in NOTEBOOKS.glob("*/*.ipynb") if path.stem == path.parent.name)
+    return tuple(map(_read, paths))
+
+
+def find_lesson(name: str) -> Lesson:
+    """By its id or its number."""
+    for lesson in lessons():
+        if name == lesson.id or name.zfill(2) == lesson.id.partition("-")[0]:
+            return lesson
+    raise UsageError(f"there is no lesson {name!r}. Choose from: {', '.join(x.id for x in lessons())}")
+
+
+def case_named(function: str) -> Case | None:
+    return next((case for lesson in lessons() for case in lesson.cases if case.function == function), None)
+
+
+def starter_of(exercise_id: str) -> str | None:
+    return next((r.starter for lesson in lessons() for r in lesson.repairs if r.id == exercise_id), None)
+
+
+def _read(path: Path) -> Lesson:
+    try:
+        cells = json.loads(path.read_bytes())["cells"]
+        sources = {cell["id"]: "".join(cell["source"]) for cell in cells}
+        heading, summary, *_ = "".join(cells[0]["source"]).split("\n\n")
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise UsageError(f"the installed lesson {path} cannot be read ({error}): reinstall it") from None
+    worked_in = any(cell.get("execution_count") for cell in cells)
+    setup: list[str] = []
+    tasks: list[Case | Repair] = []
+    for cell_id, source in sources.items():
+        role, _, name = cell_id.partition("-")
+        if role == "setup":
+            setup.append(source)
+        elif role == "case":
+            tasks.append(Case(name, source))
+        elif role == "repair":
+            tasks.append(Repair(name, None if worked_in else source))
+    return Lesson(
+        path.stem, path, heading.lstrip("# "), " ".join(summary.split()), tuple(setup), tuple(tasks)
+    )

@@ -1,0 +1,105 @@
+"""The learner's progress: one small JSON file in the course folder."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+from autograder.course.lessons import lessons
+
+FILE_NAME = ".backward-twice-progress.json"
+VERSION = 1
+SOLVED, FAILED, UNTOUCHED = "solved", "failed", "untouched"
+_LOCK_SECONDS = 10
+
+
+@dataclass
+class Stored:
+    results: dict[str, str] = field(default_factory=dict)  # "repair:<id>" or "prediction:<id>" to a state
+    notice: str | None = None  # something that the learner should be told
+
+
+class _Damaged(Exception):
+    pass
+
+
+class _Newer(Exception):
+    pass
+
+
+def course_folder(start: Path) -> Path | None:
+    """The nearest folder, at or above `start`, that holds progress or lessons."""
+    start = start.resolve()
+    for folder in (start, *start.parents):
+        marks = [folder / FILE_NAME, *(folder / lesson.id / lesson.path.name for lesson in lessons())]
+        if any(map(os.path.exists, marks)):
+            return folder
+    return None
+
+
+def is_recording() -> bool:
+    return os.environ.get("AUTOGRADER_PROGRESS") != "off" and "NBGRADER_EXECUTION" not in os.environ
+
+
+def load(folder: Path) -> Stored:
+    try:
+        return Stored(_read(folder / FILE_NAME))
+    except (_Damaged, _Newer, OSError):
+        return update(folder, {})
+
+
+def update(folder: Path, results: dict[str, str]) -> Stored:
+    """Never raises: trouble with progress must not cost a learner a check."""
+    from filelock import FileLock  # slow to import, and reading needs no lock
+
+    path = folder / FILE_NAME
+    stored = Stored()
+    try:
+        with FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
+            try:
+                stored.results = _read(path)
+            except _Damaged:
+                aside = _set_aside(path)
+                stored.notice = (
+                    f"The progress file was damaged. It is kept as {aside.name}; progress starts anew."
+                )
+            if results:
+                stored.results |= results
+                _write(path, stored.results)
+    except _Newer:
+        stored.notice = f"{path} is from a newer Backward Twice, and is left as it is. Upgrade to use it."
+    except OSError as error:
+        stored.notice = f"Progress cannot be kept in {folder}: {error.strerror or error}"
+    return stored
+
+
+def _read(path: Path) -> dict[str, str]:
+    try:
+        match json.loads(path.read_bytes()):
+            case {"version": int(version)} if version > VERSION:
+                raise _Newer
+            case {"version": 1, "results": dict(results)} if all(
+                v in (SOLVED, FAILED) for v in results.values()
+            ):
+                return results
+    except FileNotFoundError:
+        return {}
+    except (ValueError, RecursionError):
+        pass
+    raise _Damaged
+
+
+def _write(path: Path, results: dict[str, str]) -> None:
+    # A crash leaves the old file or the new one, never half of either.
+    draft = path.with_suffix(".draft")
+    with draft.open("w", encoding="utf-8") as file:
+        json.dump({"version": VERSION, "results": results}, file, indent=1)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(draft, path)
+
+
+def _set_aside(path: Path) -> Path:
+    names = (path.with_suffix(f".damaged-{number}") for number in count(1))
+    return path.rename(next(name for name in names if not name.exists()))

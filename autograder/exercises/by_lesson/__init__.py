@@ -1,0 +1,1 @@
+"""One module a lesson. Any class here with an `id` is an exercise."""

@@ -1,0 +1,68 @@
+"""Lesson 1."""
+
+import torch
+from torch import nn
+from torch.nn.functional import cross_entropy
+
+from autograder.exercises.base import WIDTH, Exercise, Losses, adam, mlp, mse
+
+
+class LogisticLoop(Exercise):
+    id = "logistic-loop"
+    signature = "model, optimizer, images, labels, epochs"
+    hints = (
+        "The graph is new on every pass. What is not?",
+        "Print the size of `model.weight.grad` after each backward, and compare it with case 1.1.",
+        "backward() adds to `.grad`. Something has to empty it between one step and the next backward.",
+    )
+
+    def build(self) -> None:
+        self.model = nn.Linear(WIDTH, 10)
+        self.images, self.labels = torch.randn(self.size, WIDTH), torch.randint(10, (self.size,))
+        self.optimizer = adam(self.model)
+
+    def losses(self, step: int) -> Losses:
+        return {"classification": cross_entropy(self.model(self.images), self.labels)}
+
+
+class SecondLoss(Exercise):
+    id = "second-loss"
+    signature = "model, optimizer, inputs, targets, budget, epochs"
+    hints = (
+        "Follow the graph of `overshoot` down to the weights. Which nodes does it pass through?",
+        "Cutting `overshoot` off from `fit` stops the error, and also stops it from training anything.",
+        "The gradient of a sum is the sum of the gradients. How many walks through the graph do you need?",
+    )
+
+    def build(self) -> None:
+        self.model = mlp(16, WIDTH, 1)
+        self.inputs, self.targets = torch.randn(self.size, 16), torch.randn(self.size, 1)
+        self.budget = torch.tensor(0.25)
+        self.optimizer = adam(self.model)
+
+    def losses(self, step: int) -> Losses:
+        fit = mse(self.model(self.inputs), self.targets)
+        return {"fit": fit, "overshoot": mse(fit, self.budget)}
+
+
+class MicroBatches(Exercise):
+    id = "micro-batches"
+    signature = "model, optimizer, batches, epochs"
+    hints = (
+        "On the second micro-batch, which losses does `total` hold, and which of them are spent?",
+        "Each micro-batch's graph must be walked exactly once. Check that across epochs too.",
+        "There are two sound plans: let `.grad` do the adding up, or let `total` do it. The loop mixes them.",
+    )
+
+    def build(self) -> None:
+        self.model = mlp(16, WIDTH, 1)
+        rows = self.size // 2
+        self.batches = [(torch.randn(rows, 16), torch.randn(rows, 1)) for _ in range(3 + self.size % 2)]
+        self.optimizer = adam(self.model)
+
+    def losses(self, step: int) -> Losses:
+        return {"mean": torch.stack([mse(self.model(x), y) for x, y in self.batches]).mean()}
+
+    def slips(self, step: int) -> Losses:
+        x, y = self.batches[-1]
+        return {"Only the last micro-batch counts.": mse(self.model(x), y) / len(self.batches)}

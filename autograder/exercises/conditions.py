@@ -1,0 +1,76 @@
+"""Terms that several exercises set."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from autograder.exercises.base import Check
+from autograder.measuring.recorder import Recording
+
+
+def moved(name: str, recording: Recording) -> bool:
+    states = [recording.final, *(step.after for step in recording.steps)]
+    return any(
+        not np.array_equal(start, state[key])
+        for key, start in recording.initial.items()
+        if key.startswith(f"{name}.")
+        for state in states
+    )
+
+
+def left_alone(name: str, model: nn.Module, recording: Recording) -> Check:
+    """The model ends unchanged, trainable and without `.grad`."""
+    parameters = dict(model.named_parameters(name))
+    faults = [f"The {name}'s weights changed."] if moved(name, recording) else []
+    if frozen := [key for key, tensor in parameters.items() if not tensor.requires_grad]:
+        faults.append(f"{frozen[0]} is left with requires_grad=False, so it cannot be trained afterwards.")
+    if stray := [key for key, tensor in parameters.items() if tensor.grad is not None]:
+        faults.append(f"{stray[0]} is left with a .grad, which would spoil its own next update.")
+    message = " ".join(faults) or f"The {name} ends unchanged, trainable and without .grad."
+    return Check(f"{name} untouched", not faults, message)
+
+
+class PassCounter:
+    """Counts a network's passes over the data by rows, so that working in slices counts as one pass."""
+
+    def __init__(self, name: str, network: nn.Sequential, rows: int) -> None:
+        self._name = name
+        self._rows_per_pass = rows
+        self._rows = 0
+        # A closure, so that a deep copy of the network still counts here.
+        network[0].register_forward_pre_hook(lambda _layer, inputs: self._count(inputs[0]))
+
+    def _count(self, inputs: Tensor) -> None:
+        self._rows += inputs.numel() // inputs.shape[-1]
+
+    def at_most(self, allowed: int) -> Check:
+        passes = self._rows / self._rows_per_pass
+        ran = f"The {self._name} ran {'once' if passes == 1 else f'{passes:g} times'}"
+        message = f"{ran}." if passes <= allowed else f"{ran}; the limit is {allowed}."
+        return Check(f"{self._name} runs", passes <= allowed, message)
+
+
+def returns_values(what: str, returned: Any, expected: Sequence[Tensor]) -> Check:
+    """The loop returns one value an epoch, each equal to the expected one and free of any graph."""
+
+    def verdict(passed: bool, message: str) -> Check:
+        return Check("returned values", passed, message)
+
+    try:
+        values = [torch.as_tensor(value) for value in returned]
+    except (TypeError, ValueError, RuntimeError):
+        return verdict(False, f"Return a list with the {what} of each epoch, not {type(returned).__name__}.")
+    if len(values) != len(expected):
+        return verdict(False, f"Expected {len(expected)} values, one {what} an epoch; got {len(values)}.")
+    for epoch, (value, wanted) in enumerate(zip(values, expected, strict=True)):
+        if value.grad_fn is not None:
+            return verdict(False, f"The {what} of epoch {epoch} still has a graph attached.")
+        if value.squeeze().shape != wanted.shape:
+            shapes = f"{tuple(value.shape)}, not {tuple(wanted.shape)}"
+            return verdict(False, f"The {what} of epoch {epoch} has shape {shapes}.")
+        if not torch.allclose(value.squeeze().to(wanted), wanted, rtol=1e-5, atol=1e-7):
+            return verdict(False, f"The {what} of epoch {epoch} is not that of the weights after its step.")
+    return verdict(True, f"Each epoch's {what} is right, and holds no graph.")

@@ -1,0 +1,61 @@
+"""The gradients that a loop should have had, at the weights that it really had."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from autograder.exercises.base import Exercise
+from autograder.measuring.recorder import Arrays, Step, parameters_of
+
+
+@dataclass(frozen=True)
+class Expectation:
+    gradients: Arrays
+    # Known mistakes and their gradients. Call it before asking the oracle for the next step.
+    mistakes: Callable[[], dict[str, Arrays]]
+
+
+def expectations(exercise: Exercise, steps: Sequence[Step]) -> Iterator[Expectation]:
+    """`exercise` is an untouched twin of the learner's, and `steps` follow its schedule."""
+    index = 0
+    for turn in exercise.schedule():
+        taken = steps[index : index + len(turn)]
+        for step in taken:
+            weights = exercise.tensors(taken[0].before)
+            # The exercise numbers a turn's steps in its own order, whichever the learner took first.
+            number = index + turn.index(step.optimizer)
+            yield _expectation(exercise, weights, step.optimizer, number)
+            with torch.no_grad():
+                exercise.at(weights, lambda number=number: exercise.advance(number))  # type: ignore[misc]
+        index += len(turn)
+
+
+def _expectation(exercise: Exercise, weights: dict[str, Tensor], optimizer: str, step: int) -> Expectation:
+    own = parameters_of(getattr(exercise, optimizer), dict(exercise.named_parameters()))
+
+    @torch.no_grad()
+    def gradient(loss: Callable[[], Tensor]) -> Arrays:
+        differentiate = torch.func.grad(lambda trained: exercise.at(weights | trained, loss))
+        result = differentiate({name: weights[name] for name in own})
+        return {name: tensor.numpy(force=True) for name, tensor in result.items()}
+
+    def total(without: str | None = None) -> Arrays:
+        return gradient(
+            lambda: torch.stack([v for k, v in exercise.losses(step).items() if k != without]).sum()
+        )
+
+    def slip(explanation: str) -> Arrays:
+        return gradient(lambda: exercise.slips(step)[explanation])
+
+    def mistakes() -> dict[str, Arrays]:
+        with torch.no_grad():
+            terms, slips = exercise.at(weights, lambda: (exercise.losses(step), exercise.slips(step)))
+        dropped = {
+            f"The {term} term adds no gradient: it was dropped, or cut off from the weights.": total(term)
+            for term in (terms if len(terms) > 1 else ())
+        }
+        return dropped | {explanation: slip(explanation) for explanation in slips}
+
+    return Expectation(total(), mistakes)

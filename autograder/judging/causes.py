@@ -1,0 +1,29 @@
+"""Asks the diagnosis engine why a repair failed."""
+
+from contextlib import suppress
+
+import torch
+
+from autograder.diagnosing.findings import Finding
+from autograder.diagnosing.run import diagnose
+from autograder.exercises.catalogue import find_exercise
+from autograder.judging.repair import Loop, Settings, Verdict
+from autograder.measuring.deadline import Stopped, run_with_deadline
+from autograder.measuring.isolation import isolated
+from autograder.measuring.memory import choose_device
+
+_MOST_FINDINGS = 2
+
+
+def find_causes(verdict: Verdict, train: Loop, settings: Settings) -> list[Finding]:
+    """Runs the loop a second time, so that tracing can have no effect on the grade."""
+    if verdict.passed or not verdict.ended:
+        return []
+    with (
+        isolated(settings.seed, torch.float64, choose_device(settings.device)),
+        suppress(Stopped, SystemExit),
+    ):
+        exercise = find_exercise(verdict.exercise)(settings.size, settings.epochs)
+        findings = diagnose(lambda: run_with_deadline(lambda: train(*exercise.arguments()), settings.timeout))
+        return findings[:_MOST_FINDINGS]
+    return []

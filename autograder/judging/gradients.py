@@ -1,0 +1,134 @@
+"""The gradients check: the right steps, each on the right gradient."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from autograder.exercises.base import LEARNING_RATE, Check
+from autograder.exercises.oracle import Expectation
+from autograder.measuring.recorder import Arrays, Recording, Step
+
+NAME = "gradients"
+# Loose enough for a repair that passes through float32, and far below any real mistake.
+_RELATIVE_TOLERANCE = 1e-5
+_SHARED_TOLERANCE = 1e-6
+
+
+def judge_gradients(
+    recording: Recording, schedule: Sequence[tuple[str, ...]], expected: Iterable[Expectation]
+) -> Check:
+    steps = recording.steps
+    in_order = _steps_in_order(steps, schedule)
+    fault = _wrong_gradient(steps[:in_order], expected) or _moved_by_hand(recording)
+    if not fault and (recording.failure or recording.stopped):
+        return Check(NAME, False, "Not judged, since the loop did not finish.", judged=False)
+    fault = fault or _wrong_count(steps, schedule)
+    if not fault and in_order < len(steps):
+        fault = f"Step {in_order} was taken by {steps[in_order].optimizer}, out of its turn."
+    fault = fault or _held_still(steps)
+    return Check(NAME, not fault, fault or "Every parameter has the right gradient at every step.")
+
+
+def _steps_in_order(steps: Sequence[Step], schedule: Sequence[tuple[str, ...]]) -> int:
+    count = 0
+    for turn in schedule:
+        waiting = set(turn)
+        while waiting:
+            if count == len(steps) or steps[count].optimizer not in waiting:
+                return count
+            waiting.remove(steps[count].optimizer)
+            count += 1
+    return count
+
+
+def _wrong_count(steps: Sequence[Step], schedule: Sequence[tuple[str, ...]]) -> str | None:
+    taken = Counter(step.optimizer for step in steps)
+    for name, wanted in Counter(name for turn in schedule for name in turn).items():
+        if taken[name] != wanted:
+            advice = "" if taken[name] else " Step the optimizer that `train` is given."
+            return f"Calls of {name}.step(): expected {wanted}, measured {taken[name]}.{advice}"
+    return None
+
+
+def _wrong_gradient(steps: Sequence[Step], expected: Iterable[Expectation]) -> str | None:
+    previous: dict[str, Arrays] = {}
+    for index, (step, expectation) in enumerate(zip(steps, expected, strict=False)):
+        if wrong := _differing(step.gradients, expectation.gradients):
+            name = wrong[0]
+            wanted = expectation.gradients[name]
+            measured = step.gradients.get(name)
+            worst = np.argmax(np.abs(wanted if measured is None else measured - wanted))
+            shown = "None" if measured is None else f"{measured.flat[worst]:.6g}"
+            entry = [int(i) for i in np.unravel_index(worst, wanted.shape)] or ""
+            others = f" ({len(wrong) - 1} more wrong)" if len(wrong) > 1 else ""
+            reason = _likely_reason(step.gradients, expectation, wrong, previous.get(step.optimizer))
+            return (
+                f"At step {index}, {name}.grad{entry}: expected {wanted.flat[worst]:.6g}, "
+                f"measured {shown}{others}. {reason}"
+            )
+        previous[step.optimizer] = step.gradients
+    return None
+
+
+def _differing(measured: Arrays, expected: Arrays) -> list[str]:
+    """A missing gradient counts as zero."""
+    largest = max(np.abs(wanted).max() for wanted in expected.values())
+    floor = _SHARED_TOLERANCE * largest + 1e-12
+    return [
+        name
+        for name, wanted in expected.items()
+        if not np.abs(measured.get(name, 0) - wanted).max()
+        <= _RELATIVE_TOLERANCE * np.abs(wanted).max() + floor
+    ]
+
+
+def _likely_reason(measured: Arrays, expectation: Expectation, wrong: list[str], last: Arrays | None) -> str:
+    expected = expectation.gradients
+    if not all(np.isfinite(gradient).all() for gradient in measured.values()):
+        return "A gradient is infinite or not a number."
+    if not any(gradient.any() for gradient in measured.values()):
+        return (
+            "No parameter has a gradient: the loss is cut off from all of them, "
+            "or zero_grad() came between backward() and step(), or step() came first."
+        )
+    if last and not _differing(measured, {name: expected[name] + last.get(name, 0) for name in expected}):
+        return "That is this step's gradient plus the last one's: the gradients were never cleared."
+    for explanation, gradients in expectation.mistakes().items():
+        if not _differing(measured, gradients):
+            return explanation
+    if cut_off := [name for name in wrong if not np.any(measured.get(name, 0))]:
+        return f"No gradient reaches {', '.join(cut_off)}: the path from there to the loss is cut."
+    if not any(expected[name].any() for name in wrong):
+        return "That parameter should get no gradient in this exercise."
+    scale = sum(np.vdot(measured.get(name, 0 * wanted), wanted) for name, wanted in expected.items()) / sum(
+        np.vdot(wanted, wanted) for wanted in expected.values()
+    )
+    if abs(scale - 1) > 0.05 and not _differing(measured, {n: scale * g for n, g in expected.items()}):
+        return f"Every gradient is {scale:.4g} times the right one: the loss is scaled, or counted twice."
+    if last is not None:
+        return "The earlier steps were right, so a value is probably stale, or carried over wrongly."
+    return "The loss is not the one that the exercise states, or another backward call has added to it."
+
+
+def _moved_by_hand(recording: Recording) -> str | None:
+    ends = [recording.initial, *(step.after for step in recording.steps)]
+    starts = [*(step.before for step in recording.steps), recording.final]
+    stepped = {name for step in recording.steps for name in step.gradients}
+    for index, (end, start) in enumerate(zip(ends, starts, strict=True)):
+        for name in sorted(stepped):
+            if not np.allclose(end[name], start[name], rtol=0, atol=1e-9, equal_nan=True):
+                when = f"Before step {index}" if index < len(recording.steps) else "After the last step"
+                return f"{when}, {name} was changed outside the optimizer's step."
+    return None
+
+
+def _held_still(steps: Sequence[Step]) -> str | None:
+    # With weights that never move, a gradient computed once would be right for ever.
+    pushed = {
+        name for step in steps for name, gradient in step.gradients.items() if abs(gradient).max() > 1e-6
+    }
+    for name in sorted(pushed):
+        if all(np.abs(step.after[name] - step.before[name]).max() < LEARNING_RATE / 100 for step in steps):
+            return f"{name} has a gradient but does not move: leave the optimizer's settings as they are."
+    return None

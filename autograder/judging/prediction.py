@@ -1,0 +1,34 @@
+"""Reads a learner's guess, and compares it with what the case did."""
+
+import re
+from dataclasses import dataclass
+
+from autograder.errors import UsageError
+
+FORMS = '"success" or "error at step N"'
+_ERROR = re.compile(r"error\W*(?:(?:at|in|on)\s*)?(?:step\W*)?(\d{1,9})")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    step: int | None  # None for success
+
+    def __str__(self) -> str:
+        return "success" if self.step is None else f"error at step {self.step}"
+
+
+def read_guess(guess: object) -> Outcome | None:
+    """None where the learner has not answered."""
+    if guess is None or guess is ...:
+        return None
+    parts = guess if isinstance(guess, tuple | list) else [guess]
+    text = " ".join(map(str, parts)).strip().rstrip(".!").lower()
+    if text in ("", "?"):
+        return None
+    if text == "success":
+        return Outcome(None)
+    if match := _ERROR.fullmatch(text):
+        return Outcome(int(match[1]))
+    if text == "error":
+        raise UsageError('Say at which step too, counting from 0: "error at step N".')
+    raise UsageError(f"A guess is {FORMS}, with a number for N; {text[:60]!r} is neither.")

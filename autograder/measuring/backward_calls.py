@@ -1,0 +1,71 @@
+"""Records each backward call of a loop: whether it raised, and whether it kept its graph."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+
+from autograder.internals.engine import EngineCall
+from autograder.measuring.failure import Failure, Place
+
+
+@dataclass
+class BackwardCall:
+    step: int
+    place: Place
+    kept_graph: bool
+    created_graph: bool
+    differentiated_again: bool = False
+    failure: Failure | None = None
+
+
+class BackwardLog:
+    """An interceptor for `intercept_backward`."""
+
+    def __init__(self, current_step: Callable[[], int]) -> None:
+        self.calls: list[BackwardCall] = []
+        self._current_step = current_step
+
+    def __call__(self, call: EngineCall, proceed: Callable[[], Any]) -> Any:
+        record = BackwardCall(
+            step=self._current_step(),
+            place=Place.of(call.caller),
+            kept_graph=call.keep_graph and not call.by_transform,
+            created_graph=call.create_graph and not call.by_transform,
+        )
+        self.calls.append(record)
+        try:
+            results = proceed()
+        except Exception as error:
+            record.failure = replace(Failure.of(error), place=record.place)
+            raise
+        if record.created_graph:
+            _note_when_differentiated(record, _filled_grads(call) if call.accumulates else results)
+        return results
+
+
+def _note_when_differentiated(record: BackwardCall, gradients: Any) -> None:
+    def note(_incoming: Any) -> None:
+        record.differentiated_again = True
+
+    for gradient in gradients:
+        if gradient is not None and gradient.grad_fn is not None:
+            gradient.grad_fn.register_prehook(note)
+
+
+def _filled_grads(call: EngineCall) -> list[torch.Tensor | None]:
+    tensors = [tensor for tensor in call.inputs if isinstance(tensor, torch.Tensor)] or _leaves(call.roots)
+    return [tensor.grad for tensor in tensors]
+
+
+def _leaves(roots: tuple[Any, ...]) -> Iterator[torch.Tensor]:
+    pending = [root.grad_fn if isinstance(root, torch.Tensor) else root.node for root in roots]
+    seen = set()
+    while pending:
+        node = pending.pop()
+        if node is not None and node not in seen:
+            seen.add(node)
+            pending.extend(parent for parent, _ in node.next_functions)
+            if hasattr(node, "variable"):
+                yield node.variable

@@ -1,0 +1,95 @@
+"""Calls a training loop and records its backward calls, optimizer steps and memory."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch.optim import Optimizer
+
+from autograder.internals.engine import intercept_backward
+from autograder.measuring.backward_calls import BackwardCall, BackwardLog
+from autograder.measuring.deadline import Stopped, run_with_deadline
+from autograder.measuring.failure import Failure
+from autograder.measuring.memory import MemoryTrace, memory_meter
+
+# NumPy's copies are invisible to both memory meters.
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Step:
+    optimizer: str
+    before: Arrays
+    after: Arrays
+    gradients: Arrays  # of this optimizer's parameters, without those whose .grad was None
+
+
+@dataclass
+class Recording:
+    initial: Arrays
+    final: Arrays = field(default_factory=dict)
+    steps: list[Step] = field(default_factory=list)
+    calls: list[BackwardCall] = field(default_factory=list)
+    memory: MemoryTrace = field(default_factory=lambda: MemoryTrace(""))
+    failure: Failure | None = None
+    stopped: str | None = None  # why the grader ended the loop
+
+
+def record(
+    loop: Callable[[], object],
+    parameters: Mapping[str, torch.Tensor],
+    optimizers: Mapping[str, Optimizer],
+    device: torch.device,
+    max_steps: int,
+    seconds: float,
+) -> Recording:
+    """A step of the first optimizer ends an epoch."""
+    recording = Recording(initial=_copy(parameters))
+    log = BackwardLog(current_step=lambda: len(recording.steps))
+    recording.calls = log.calls
+
+    def watch(name: str, optimizer: Optimizer, ends_epoch: bool) -> None:
+        own = parameters_of(optimizer, parameters)
+        before: Arrays = {}
+
+        def before_step(*_call: Any) -> None:
+            if len(recording.steps) >= max_steps:
+                recording.stopped = f"after {max_steps} optimizer steps"
+                raise Stopped
+            before.update(_copy(parameters))
+
+        # Read here, since a closure given to step() runs after the hook above.
+        def after_step(*_call: Any) -> None:
+            gradients = _copy({key: tensor.grad for key, tensor in own.items() if tensor.grad is not None})
+            recording.steps.append(Step(name, dict(before), _copy(parameters), gradients))
+            if ends_epoch:
+                end_epoch()
+
+        watchers.enter_context(optimizer.register_step_pre_hook(before_step))
+        watchers.enter_context(optimizer.register_step_post_hook(after_step))
+
+    with ExitStack() as watchers:
+        recording.memory, end_epoch = watchers.enter_context(memory_meter(device))
+        watchers.enter_context(intercept_backward(log))
+        for index, (name, optimizer) in enumerate(optimizers.items()):
+            watch(name, optimizer, ends_epoch=index == 0)
+        try:
+            run_with_deadline(loop, seconds)
+        except Stopped:
+            recording.stopped = recording.stopped or f"after {seconds:g} seconds"
+        except (Exception, SystemExit) as error:
+            recording.failure = Failure.of(error)
+    recording.final = _copy(parameters)
+    return recording
+
+
+def parameters_of(optimizer: Optimizer, parameters: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    held = {id(tensor) for group in optimizer.param_groups for tensor in group["params"]}
+    return {name: tensor for name, tensor in parameters.items() if id(tensor) in held}
+
+
+def _copy(tensors: Mapping[str, torch.Tensor]) -> Arrays:
+    return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}

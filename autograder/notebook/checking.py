@@ -1,0 +1,93 @@
+"""`check` and `hint`."""
+
+import ast
+import linecache
+from collections import Counter
+from dataclasses import replace
+
+import torch
+
+from autograder.course.lessons import starter_of
+from autograder.errors import CheckFailed, NotAttempted, UsageError
+from autograder.exercises.catalogue import find_exercise
+from autograder.judging.causes import find_causes
+from autograder.judging.repair import Loop, Settings, Verdict, judge_repair
+from autograder.notebook.tracking import track
+from autograder.showing.findings import findings_html, findings_text
+from autograder.showing.output import RESULT_MIME, emit
+from autograder.showing.panels import GOOD, NEUTRAL, panel, prose
+from autograder.showing.plots import show_memory
+from autograder.showing.report import failed_names, report_html, report_text
+
+_hints_taken: Counter[str] = Counter()
+
+
+def check(
+    exercise: str,
+    train: Loop,
+    *,
+    seed: int = Settings.seed,
+    size: int = Settings.size,
+    epochs: int = Settings.epochs,
+    device: str | torch.device | None = None,
+    timeout: float = Settings.timeout,
+    brief: bool = False,
+) -> None:
+    """Grades a repair and shows the report. Raises unless every check holds.
+
+    `brief` is for hidden tests: no plot, no diagnosis, and no change to the learner's progress.
+    """
+    settings = Settings(seed, size, epochs, device, timeout)
+    verdict = judge_repair(exercise, train, settings)
+    attempted = verdict.passed or not _is_starter(exercise, train)
+    _show_report(verdict, attempted, brief)
+    if not brief:
+        if findings := find_causes(verdict, train, settings):
+            emit(
+                findings_text(findings, with_fix=False),
+                {"text/html": findings_html(findings, with_fix=False)},
+            )
+        show_memory(verdict.memory)
+        if attempted:
+            track("repair", exercise, verdict.passed)
+    if not attempted:
+        raise NotAttempted("edit the loop, run its cell, then run this check again")
+    if not verdict.passed:
+        raise CheckFailed(f"{exercise} fails on: {failed_names(verdict)}")
+
+
+def hint(exercise: str, number: int | None = None) -> None:
+    """Shows one more hint each time, or the hints up to `number`."""
+    hints = find_exercise(exercise).hints
+    if number is None:
+        number = _hints_taken[exercise] = min(_hints_taken[exercise] + 1, len(hints))
+    elif number not in range(1, len(hints) + 1):
+        raise UsageError(f"{exercise} has hints 1 to {len(hints)}")
+    heading = f"Hint {number} of {len(hints)}" + (
+        ". Run this cell again for more." if number < len(hints) else ""
+    )
+    text = "".join(f"\n{index}. {words}" for index, words in enumerate(hints[:number], 1))
+    items = "".join(f"<li>{prose(words)}</li>" for words in hints[:number])
+    emit(heading + text, {"text/html": panel(NEUTRAL, heading, f'<ol style="margin:.4em 0 0">{items}</ol>')})
+
+
+def _show_report(verdict: Verdict, attempted: bool, brief: bool) -> None:
+    result = {"kind": "repair", "id": verdict.exercise, "attempted": attempted} | verdict.to_json()
+    if brief and verdict.passed:
+        text = "✓ It also passes on other data."
+        emit(text, {"text/html": panel(GOOD, text), RESULT_MIME: result})
+    else:
+        shown = replace(verdict, printed="") if brief else verdict
+        emit(report_text(shown, attempted), {"text/html": report_html(shown, attempted), RESULT_MIME: result})
+
+
+def _is_starter(exercise: str, train: Loop) -> bool:
+    """Only chooses the tone of a failure: the verdict never depends on the source."""
+    starter, code = starter_of(exercise), getattr(train, "__code__", None)
+    if starter is None or code is None:
+        return False
+    try:
+        cell = ast.parse("".join(linecache.getlines(code.co_filename)))
+    except SyntaxError:  # a cell with IPython's own syntax
+        return False
+    return ast.dump(cell) == ast.dump(ast.parse(starter))

@@ -1,0 +1,46 @@
+"""Peak memory by epoch, as a picture and as text."""
+
+import io
+from base64 import b64encode
+from contextlib import redirect_stderr
+
+from autograder.measuring.memory import MemoryTrace
+from autograder.showing.output import emit, in_notebook
+
+_BARS = "▁▂▃▄▅▆▇█"
+_DISPLAY_WIDTH = 560
+
+
+def show_memory(trace: MemoryTrace) -> None:
+    if len(trace.peaks) < 2:
+        return
+    title = f"Peak {trace.device} by epoch"
+    top = max(1, *trace.peaks)
+    if in_notebook():
+        # matplotlib's first run logs to stderr, for which nbgrader would give the cell zero.
+        with redirect_stderr(io.StringIO()):
+            picture = b64encode(_png(title, trace.peaks, top)).decode()
+        emit(title, {"image/png": picture}, {"image/png": {"width": _DISPLAY_WIDTH, "alt": title}})
+    else:
+        bars = "".join(_BARS[round(max(0, peak) / top * (len(_BARS) - 1))] for peak in trace.peaks)
+        print(f"{title}: {bars} (highest {top:,} bytes)")
+
+
+def _png(title: str, peaks: list[int], top: int) -> bytes:
+    # Without pyplot, which would add a figure to the learner's own.
+    from matplotlib import style
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter, MaxNLocator
+
+    with style.context(["default", {"font.size": 8.5}]):
+        figure = Figure(figsize=(6, 1.5), dpi=140)
+        axes = figure.add_axes((0.11, 0.18, 0.86, 0.63), ylim=(0, 1.2 * top))
+        axes.plot(peaks, marker="o", markersize=3.5)
+        axes.set_title(title, loc="left", fontsize=9, y=1)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(3))
+        axes.yaxis.set_major_formatter(EngFormatter("B"))
+        axes.spines[["top", "right"]].set_visible(False)
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", metadata={"Software": None})
+    return picture.getvalue()

@@ -1,0 +1,36 @@
+"""A repair's verdict, as text and as HTML."""
+
+from textwrap import indent
+
+from autograder.exercises.base import Check
+from autograder.judging.repair import Verdict
+from autograder.showing.panels import BAD, GOOD, NEUTRAL, panel, preformatted, prose, table
+
+
+def failed_names(verdict: Verdict) -> str:
+    return ", ".join(check.name for check in verdict.checks if check.judged and not check.passed)
+
+
+def report_text(verdict: Verdict, attempted: bool = True) -> str:
+    lines = [f"  {_mark(check)} {check.name}: {check.message}" for check in verdict.checks]
+    if verdict.printed.strip():
+        lines += ["  It printed:", indent(verdict.printed.rstrip(), "    ")]
+    return "\n".join([_heading(verdict, attempted), *lines])
+
+
+def report_html(verdict: Verdict, attempted: bool = True) -> str:
+    rows = [[f"{_mark(check)} {prose(check.name)}", prose(check.message)] for check in verdict.checks]
+    colour = GOOD if verdict.passed else BAD if attempted else NEUTRAL
+    return panel(colour, _heading(verdict, attempted), table(rows) + preformatted(verdict.printed))
+
+
+def _heading(verdict: Verdict, attempted: bool) -> str:
+    if verdict.passed:
+        return f"{verdict.exercise}: passed"
+    if attempted:
+        return f"{verdict.exercise}: not yet"
+    return f"{verdict.exercise}: not attempted. This is what the loop does as it was handed out"
+
+
+def _mark(check: Check) -> str:
+    return "✓" if check.passed else "✗" if check.judged else "–"
