@@ -1,0 +1,33 @@
+"""Settings shared by the tests and by nbval's runs of the solutions."""
+
+import os
+import sysconfig
+
+import pytest
+
+# The stored outputs are a CPU's. CUDA tests name their device.
+os.environ["AUTOGRADER_DEVICE"] = "cpu"
+os.environ["AUTOGRADER_PROGRESS"] = "off"
+# The tensors are small, and the tests run side by side.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+# nbgrader calls `alembic` by name.
+os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-cuda", action="store_true", help="fail, rather than skip, without a GPU")
+
+
+def pytest_collectstart(collector):
+    # A picture's layout depends on the fonts at hand. Each has a text form, which is compared.
+    if collector.path.suffix == ".ipynb" and hasattr(collector, "skip_compare"):
+        collector.skip_compare += ("text/html", "image/svg+xml")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda"):
+        import torch
+
+        if not torch.cuda.is_available():
+            stop = pytest.fail if item.config.getoption("--require-cuda") else pytest.skip
+            stop("PyTorch sees no CUDA device")
