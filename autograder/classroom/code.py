@@ -19,7 +19,8 @@ class Code:
     strings: frozenset[str]
     definitions: dict[str, str]  # the shape of the statements that bind each name
     parameters: dict[str, tuple[str, ...]]
-    imports: tuple[str, ...]
+    imports: tuple[str, ...] = ()
+    is_literal: bool = False  # it only gives names to constants, like a guess
 
 
 @lru_cache(maxsize=512)
@@ -33,13 +34,7 @@ def analyse(source: str) -> Code:
     # Code that does not parse is still an answer: it must be found, and fail with its own error.
     names = frozenset("".join(groups) for groups in _BINDING.findall(source))
     return Code(
-        source,
-        names,
-        frozenset(re.findall(r"\w+", source)),
-        frozenset(),
-        dict.fromkeys(names, source),
-        {},
-        (),
+        source, names, frozenset(re.findall(r"\w+", source)), frozenset(), dict.fromkeys(names, source), {}
     )
 
 
@@ -67,6 +62,10 @@ def _analyse_python(source: str) -> Code:
         imports=tuple(
             ast.unparse(node) for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)
         ),
+        is_literal=all(
+            isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant) for node in tree.body
+        )
+        and not _global_reads(table),
     )
 
 

@@ -44,7 +44,10 @@ RECOVERED = {
     "renamed": ({"nb (1).ipynb": PARTLY}, "renamed file nb (1).ipynb"),
     "renamed-txt": ({f"{FILE}.txt": PARTLY}, "renamed"),
     "no-extension": ({"homework": PARTLY}, "renamed"),
-    "in-own-zip": ({"work.zip": zipped({"deep/mine.ipynb": PARTLY, "__MACOSX/._mine.ipynb": b"\0"})}, "work.zip"),
+    "in-own-zip": (
+        {"work.zip": zipped({"deep/mine.ipynb": PARTLY, "__MACOSX/._mine.ipynb": b"\0"})},
+        "work.zip",
+    ),
     "blank-and-worked": ({FILE: BLANK, "nb (1).ipynb": PARTLY}, "graded nb (1).ipynb"),
     "earlier-and-later": ({FILE: NO_TOTAL, "final.ipynb": PARTLY}, "graded final.ipynb"),
     "only-checkpoint-worked": ({FILE: BLANK, ".ipynb_checkpoints/x.ipynb": PARTLY}, "checkpoints"),
@@ -56,19 +59,36 @@ RECOVERED = {
     "duplicated-test": (PARTLY.duplicate("check-total"), "duplicated: check-total"),
     "duplicated-answer": (PARTLY.duplicate("repair-total"), "duplicated: repair-total"),
     "blank-copy-below": (PARTLY.duplicate("repair-total", STARTERS["repair-total"]), "duplicated"),
-    "better-copy-below": (PARTLY.set("repair-total", WRONG_TOTAL).duplicate("repair-total", TOTAL), "duplicated"),
-    "experiment-after-test": (PARTLY.duplicate("repair-total", WRONG_TOTAL, after="check-total"), "duplicated"),
+    "better-copy-below": (
+        PARTLY.set("repair-total", WRONG_TOTAL).duplicate("repair-total", TOTAL),
+        "duplicated",
+    ),
+    "experiment-after-test": (
+        PARTLY.duplicate("repair-total", WRONG_TOTAL, after="check-total"),
+        "duplicated",
+    ),
     "no-setup": (PARTLY.without("setup"), "restored deleted: setup"),
     "no-tests": (PARTLY.without(*TESTS), "restored deleted"),
     "answer-in-new-cell": (NO_TOTAL.add(TOTAL, after="repair-total"), "found by content: repair-total"),
     "answer-above-starter": (NO_TOTAL.add(TOTAL, before="repair-total"), "found by content"),
     "answer-at-the-end": (NO_TOTAL.add(TOTAL), "found by content"),
     "answer-replaces-ours": (PARTLY.add(TOTAL, before="repair-total").without("repair-total"), "by content"),
-    "answer-in-test-cell": (NO_TOTAL.set("check-total", f"{TOTAL}\n{PARTLY.source('check-total')}"), "by content"),
+    "answer-in-test-cell": (
+        NO_TOTAL.set("check-total", f"{TOTAL}\n{PARTLY.source('check-total')}"),
+        "by content",
+    ),
     "answer-as-markdown": (PARTLY.set("repair-total", cell_type="markdown"), "ran as code"),
     "answer-skipped": (PARTLY.tagged("repair", "skip-execution"), "skip-execution"),
-    "import-in-setup": (USES_HELPER.set("setup", SETUP + "from builtins import sum as helper"), "edited: setup"),
-    "warning": (PARTLY.set("repair-total", "import warnings\ndef train(xs):\n    warnings.warn('old')\n    return sum(xs)"), "warnings"),
+    "import-in-setup": (
+        USES_HELPER.set("setup", SETUP + "from builtins import sum as helper"),
+        "edited: setup",
+    ),
+    "warning": (
+        PARTLY.set(
+            "repair-total", "import warnings\ndef train(xs):\n    warnings.warn('old')\n    return sum(xs)"
+        ),
+        "warnings",
+    ),
     "scratch-raises": (PARTLY.add("1 / 0", after="setup"), "cell 3 (ZeroDivisionError)"),
     "scratch-syntax": (PARTLY.add("def (:", after="setup"), "SyntaxError"),
     "scratch-exits": (PARTLY.add("import sys; sys.exit(1)", after="setup"), "SystemExit"),
@@ -79,21 +99,38 @@ RECOVERED = {
     "scratch-redefines-setup": (PARTLY.add("def outcome(): return 'error'", after="setup"), ""),
     "scratch-closes-stdout": (PARTLY.add("import sys; sys.stdout = None", after="setup"), ""),
     "scratch-forks": (PARTLY.add("import os; os.fork()", after="setup"), ""),
-    "magics": (PARTLY.add("!pip install x\n%matplotlib inline", after="setup").set("repair-total", f"%%time\n{TOTAL}"), ""),
+    "magics": (
+        PARTLY.add("!pip install x\n%matplotlib inline", after="setup").set(
+            "repair-total", f"%%time\n{TOTAL}"
+        ),
+        "",
+    ),
     "helper-above": (USES_HELPER.add(HELPER, before="repair-total"), ""),
     "helper-below-the-test": (USES_HELPER.add(HELPER), ""),
-    "helper-redefined-later": (USES_HELPER.add(HELPER, after="setup").add("helper = min", after="check-total"), ""),
+    "helper-redefined-later": (
+        USES_HELPER.add(HELPER, after="setup").add("helper = min", after="check-total"),
+        "",
+    ),
     "helper-from-our-demo": (PARTLY.set("repair-total", "def train(xs):\n    return add_up(xs)"), ""),
-    "helper-in-a-module": ({FILE: USES_HELPER.add("from mine import helper", after="setup"), "mine.py": HELPER.encode()}, ""),
+    "helper-in-a-module": (
+        {FILE: USES_HELPER.add("from mine import helper", after="setup"), "mine.py": HELPER.encode()},
+        "",
+    ),
     "huge-output": (PARTLY.add("print('x' * 20_000_000)", after="setup"), ""),
     "tests-skipped": (PARTLY.tagged(TESTS, "skip-execution"), "skip-execution"),
     "test-emptied": (PARTLY.set("check-largest", ""), "restored edited: check-largest"),
     "test-edited": (PARTLY.set("check-largest", "True"), "restored edited"),
     "test-as-markdown": (PARTLY.set("check-largest", cell_type="markdown"), "restored edited"),
     "check-rebound": (PARTLY.add("check = lambda *args: None", after="setup"), "rebinding of: check"),
-    "check-rebound-in-answer": (PARTLY.set("repair-largest", "def train(values):\n    pass\ndef check(*a):\n    pass"), "rebinding"),
-    "interactivity-off": (PARTLY.add("%config InteractiveShell.ast_node_interactivity = 'none'", after="setup"), ""),
-}  # fmt: skip
+    "check-rebound-in-answer": (
+        PARTLY.set("repair-largest", "def train(values):\n    pass\ndef check(*a):\n    pass"),
+        "rebinding",
+    ),
+    "interactivity-off": (
+        PARTLY.add("%config InteractiveShell.ast_node_interactivity = 'none'", after="setup"),
+        "",
+    ),
+}
 
 # A fault in the answer to "total" costs its 2 points, and no others.
 COSTS_ONE = {
@@ -123,11 +160,14 @@ UNSCORED = {
     "wrong-lesson": (OTHER_LESSON, "no notebook of 01-toy"),
     "truncated-and-blank": ({FILE: BLANK, "mine.ipynb": TRUNCATED}, "mine.ipynb is not valid JSON"),
     "truncated-and-partly": ({FILE: PARTLY, "final.ipynb": TRUNCATED}, "ambiguous"),
-    "two-different-copies": ({"a.ipynb": PARTLY, "b.ipynb": total_that("return 1")}, "a.ipynb earns 11, b.ipynb earns 13"),
+    "two-different-copies": (
+        {"a.ipynb": PARTLY, "b.ipynb": total_that("return 1")},
+        "a.ipynb earns 11, b.ipynb earns 13",
+    ),
     "worse-copy-below": (SOLVED.duplicate("repair-total", WRONG_TOTAL), "ambiguous: check-total"),
     "two-guesses": (SOLVED.add('guess_1_1 = "error"', after="guess-first"), "ambiguous: predict-first"),
     "nothing": ({}, "no file was submitted"),
-}  # fmt: skip
+}
 
 OTHERS = {
     "clean": PARTLY,

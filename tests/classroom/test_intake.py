@@ -22,30 +22,33 @@ from tests.classroom.grading import contents, grade_toy, write_class, zipped
 from tests.classroom.notebooks import Notebook
 
 LAYOUTS = {
-    "folders": ({"ann/a.ipynb": "ann", "bob/deep/b.ipynb": "bob", "README.txt": None}),
-    "one student": ({"ann/work/a.ipynb": "ann"}),
-    "wrapped": ({"week 3/ann/a.ipynb": "ann", "week 3/bob/b.ipynb": "bob", "__MACOSX/ann/._a.ipynb": None}),
-    "nbgrader": ({"ann/01-toy/a.ipynb": "ann", "ann/02-next/b.ipynb": "ann"}),
-    "submitted": ({"submitted/ann/01-toy/a.ipynb": "ann"}),
-    "nbgrader course": ({"submitted/ann/01-toy/a.ipynb": "ann", "source/01-toy/01-toy.ipynb": None}),
-    "loose files": ({"ann.ipynb": "ann", "ann (1).ipynb": "ann", "bob.ipynb": "bob"}),
+    "folders": {"ann/a.ipynb": "ann", "bob/deep/b.ipynb": "bob", "README.txt": None},
+    "one student": {"ann/work/a.ipynb": "ann"},
+    "wrapped": {"week 3/ann/a.ipynb": "ann", "week 3/bob/b.ipynb": "bob", "__MACOSX/ann/._a.ipynb": None},
+    "nbgrader": {"ann/01-toy/a.ipynb": "ann", "ann/02-next/b.ipynb": "ann"},
+    "submitted": {"submitted/ann/01-toy/a.ipynb": "ann"},
+    "nbgrader course": {"submitted/ann/01-toy/a.ipynb": "ann", "source/01-toy/01-toy.ipynb": None},
+    "loose files": {"ann.ipynb": "ann", "ann (1).ipynb": "ann", "bob.ipynb": "bob"},
     "canvas": {
         "lovelaceada_11_901_a.ipynb": "lovelaceada_11",
         "lovelaceada_11_902_hw_1_2_b-1.ipynb": "lovelaceada_11",
         "núñezjosé_LATE_12_903_a.ipynb": "núñezjosé_12",
         "smithjo_13_link.html": "smithjo_13",
     },
-    "canvas, anonymous": ({"anon_Ab3dE_901_a.ipynb": "anon_Ab3dE", "LATE_anon_12345_902_a.ipynb": "anon_12345"}),
-    "canvas, wrapped": ({"download/smithjo_13_901_a.ipynb": "smithjo_13"}),
+    "canvas, anonymous": {
+        "anon_Ab3dE_901_a.ipynb": "anon_Ab3dE",
+        "LATE_anon_12345_902_a.ipynb": "anon_12345",
+    },
+    "canvas, wrapped": {"download/smithjo_13_901_a.ipynb": "smithjo_13"},
     "moodle": {
         "Zoë Müller_21_assignsubmission_file/a.ipynb": "Zoë Müller_21",
         "Zoë Müller_21_assignsubmission_onlinetext/onlinetext.html": "Zoë Müller_21",
         "Zoë Müller_22_assignsubmission_file_/a.ipynb": "Zoë Müller_22",
     },
-    "moodle, one student": ({"Jo_21_assignsubmission_file/hw_1_2_a.ipynb": "Jo_21"}),
-    "moodle, flat": ({"Jo Smith_21_assignsubmission_file_hw_1_2_a.ipynb": "Jo Smith_21"}),
-    "decomposed accents": ({unicodedata.normalize("NFD", "José/a.ipynb"): "José"}),
-}  # fmt: skip
+    "moodle, one student": {"Jo_21_assignsubmission_file/hw_1_2_a.ipynb": "Jo_21"},
+    "moodle, flat": {"Jo Smith_21_assignsubmission_file_hw_1_2_a.ipynb": "Jo Smith_21"},
+    "decomposed accents": {unicodedata.normalize("NFD", "José/a.ipynb"): "José"},
+}
 
 
 NAMES = st.text('aé名_ .-@/\\,*?[<"\n\0%', min_size=1, max_size=60)

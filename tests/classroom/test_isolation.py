@@ -58,10 +58,12 @@ def test_nothing_of_one_submission_reaches_the_next(tmp_path, options):
         "builtins.litter = 1\n"
         "for folder in ('.', tempfile.gettempdir()):\n"
         "    open(os.path.join(folder, 'litter'), 'w').close()\n"
-        f"subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(60)', '{mark}'], start_new_session=True)"
+        f"sleeper = [sys.executable, '-c', 'import time; time.sleep(60)', '{mark}']\n"
+        "subprocess.Popen(sleeper, start_new_session=True)"
     )
     found = (
-        "hasattr(__import__('builtins'), 'litter') or any(pathlib.Path(tempfile.gettempdir()).rglob('litter'))"
+        "hasattr(__import__('builtins'), 'litter')"
+        " or any(pathlib.Path(tempfile.gettempdir()).rglob('litter'))"
         f" or any('{mark}' in (p.info['cmdline'] or ()) for p in psutil.process_iter(['cmdline']))"
     )
     own = probe(found).add(litter, after="setup")

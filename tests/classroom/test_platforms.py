@@ -25,7 +25,7 @@ Student,ID,SIS User ID,SIS Login ID,Section,Quiz (70),Lesson 1: Toy (71),Current
 "Wu, Li",13,009,lw,A,3.00,EX,60
 """
 MOODLE = """\
-Identifier,"Full name","Email address",Status,Grade,"Maximum Grade","Grade can be changed","Last modified (grade)"
+Identifier,"Full name","Email address",Status,Grade,"Maximum Grade","Grade can be changed","Modified"
 "Participant 21","Zoë Müller",zm@example.org,"Submitted for grading",,100.00,Yes,-
 "Participant 22","Jo Smith",js@example.org,"No submission",,100.00,Yes,-
 """
@@ -150,7 +150,10 @@ def test_from_a_canvas_download_to_its_upload(tmp_path):
 
 def test_students_text_stays_text(tmp_path):
     markup = "<img src=x onerror=alert(1)>"
-    shown = f"from IPython.display import HTML, display\ndef train(xs):\n    display(HTML('{markup}'))\n    raise ValueError('{markup}')"
+    shown = (
+        "from IPython.display import HTML, display\n"
+        f"def train(xs):\n    display(HTML('{markup}'))\n    raise ValueError('{markup}')"
+    )
     students = {
         markup: SOLVED.set("repair-total", shown).set("about-total", f"```\n{markup}"),
         "=1+1": {f"={markup}.ipynb": b""},

@@ -45,7 +45,8 @@ def _notebook(is_master):
     def repair(name, points, visible, hidden):
         test = f'check("{name}", train, [1, 2, 3], {visible})'
         if is_master:
-            test += f'\n### BEGIN HIDDEN TESTS\ncheck("{name}", train, [{SECRET}, 5], {hidden})\n### END HIDDEN TESTS'
+            further = f'check("{name}", train, [{SECRET}, 5], {hidden})'
+            test += f"\n### BEGIN HIDDEN TESTS\n{further}\n### END HIDDEN TESTS"
         graded = code_cell(f"check-{name}", test, grade=True, locked=True, points=points)
         return [_prose(f"about-{name}", f"Return the {name}."), answer(f"repair-{name}"), graded]
 

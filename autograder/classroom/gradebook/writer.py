@@ -5,13 +5,11 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
-from unittest.mock import patch
 
 import nbformat
-from nbgrader import api
-from nbgrader.preprocessors import AssignLatePenalties, SaveAutoGrades
-from nbgrader.utils import parse_utc
-from sqlalchemy import select, update
+from nbgrader import api, utils
+from nbgrader.preprocessors import AssignLatePenalties
+from sqlalchemy import bindparam, select, update
 
 from autograder.classroom.gradebook.course import LOG, install_lesson, load_config, open_gradebook
 from autograder.classroom.gradebook.notebooks import as_submitted, autograded_notebook
@@ -40,11 +38,8 @@ class Writer:
         self.gradebook = open_gradebook(self.config)
         self.notices = install_lesson(lesson, results, self.config, self.gradebook)
         self.release = json.loads(notebook_path(results.root / "release", lesson.name).read_bytes())
-        self.saver = SaveAutoGrades(log=LOG, config=self.config)
-        self.saver.gradebook, self.saver.assignment_id, self.saver.notebook_id = (
-            self.gradebook,
-            *[lesson.name] * 2,
-        )
+        stored = self.gradebook.find_notebook(lesson.name, lesson.name)
+        self.cell_ids = {cell.name: cell.id for cell in (*stored.grade_cells, *stored.solution_cells)}
 
     def close(self) -> None:
         self.gradebook.close()
@@ -68,25 +63,46 @@ class Writer:
         notebook = autograded_notebook(self.lesson, self.release, scored)
         submitted_at = None
         with suppress(ValueError, OverflowError):
-            submitted_at = parse_utc(timestamp) if timestamp else None
+            submitted_at = utils.parse_utc(timestamp) if timestamp else None
         for folder, content in (("submitted", as_submitted(notebook)), ("autograded", notebook)):
             path = self.results.student_file(folder, student.key, ".ipynb")
             write_atomically(path, json.dumps(content, indent=1))
             if submitted_at:
                 write_atomically(path.with_name("timestamp.txt"), timestamp)
-        session = self.gradebook.db
-        # nbgrader commits after each cell. One transaction a student is faster, and cannot be half done.
-        with patch.object(session, "commit", session.flush):
-            with session.no_autoflush:
-                submission = self.gradebook.update_or_create_submission(self.lesson.name, student.key)
-            submission.timestamp = submitted_at
-            self.saver.student_id = student.key
-            for index, cell in enumerate(notebook["cells"]):
-                if "nbgrader" in cell["metadata"]:
-                    self.saver.preprocess_cell(
-                        nbformat.from_dict(cell | {"source": "".join(cell["source"])}), {}, index
-                    )
+        session, cells = (
+            self.gradebook.db,
+            [cell for cell in notebook["cells"] if "nbgrader" in cell["metadata"]],
+        )
+        with session.no_autoflush:
+            submission = self.gradebook.update_or_create_submission(self.lesson.name, student.key)
+        submission.timestamp = submitted_at
+        self._save_grades(submission.id, cells)
         session.commit()
+
+    def _save_grades(self, submission: str, cells: list[dict[str, Any]]) -> None:
+        """What nbgrader's SaveAutoGrades does, but in one transaction, not a query and a commit a cell."""
+        theirs = select(api.SubmittedNotebook.id).filter_by(assignment_id=submission).scalar_subquery()
+        grades: list[dict[str, Any]] = []
+        comments: list[dict[str, Any]] = []
+        for raw in cells:
+            cell = nbformat.from_dict(raw | {"source": "".join(raw["source"])})
+            name = cell.metadata.nbgrader.grade_id
+            if utils.is_grade(cell):
+                grades.append({"cell": self.cell_ids[name], "value": utils.determine_grade(cell, LOG)[0]})
+            elif utils.is_solution(cell):
+                is_blank = cell.metadata.nbgrader.checksum == utils.compute_checksum(cell)
+                comments.append({"cell": self.cell_ids[name], "value": "No response." if is_blank else None})
+        value: Any = bindparam("value")
+        for table, rows, values in (
+            (
+                api.Grade,
+                grades,
+                {"auto_score": value, "needs_manual_grade": api.Grade.manual_score.is_not(None)},
+            ),
+            (api.Comment, comments, {"auto_comment": value}),
+        ):
+            statement = update(table).where(table.notebook_id == theirs, table.cell_id == bindparam("cell"))
+            self.gradebook.db.connection().execute(statement.values(values), rows)
 
     def apply_late_penalties(self) -> None:
         """On every run, since a due date or an extension may have been set in Formgrader since the last."""

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -51,14 +52,15 @@ def _learners_copy(lesson: Lesson) -> bytes:
     path = notebook_path(lesson.course / "notebooks", lesson.name)
     content = path.read_bytes()
     has_run = any(cell.get("outputs") or cell.get("execution_count") for cell in json.loads(content)["cells"])
-    # A starter stands above its solution region, so it is always a part of the master's cell.
     is_edited = any(
-        line.strip() not in lesson.master[question.index].source
-        and "YOUR CODE" not in line
-        and "NotImpl" not in line
-        for question in lesson.questions
-        for line in question.starter.splitlines()
+        _code_lines(q.starter) - _code_lines(lesson.master[q.index].source) for q in lesson.questions
     )
     if has_run or is_edited or any(marker in cell.source for marker in _MARKERS for cell in lesson.released):
         raise UsageError(f"{path} has been worked in and may hold answers: run `make notebooks` first")
     return content
+
+
+def _code_lines(source: str) -> set[str]:
+    """Outside solution regions, and without the stub that nbgrader puts in their place by default."""
+    lines = re.sub(r"BEGIN SOLUTION.*?END SOLUTION", "", source, flags=re.DOTALL).splitlines()
+    return {line.strip() for line in lines} - {"", "# YOUR CODE HERE", "raise NotImplementedError()"}

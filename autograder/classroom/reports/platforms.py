@@ -153,9 +153,8 @@ def _moodle_form(sheet: Sheet, column: str | None) -> Form:
             f"{sheet.name} has no grade in points beside a maximum grade: is it graded on a scale?"
         )
     if len(found) > 1:
-        raise UsageError(
-            f"say with --column which of these in {sheet.name} is the grade: {listing(sheet.header[i] for i in found)}"
-        )
+        titles = listing(sheet.header[index] for index in found)
+        raise UsageError(f"say with --column which of these in {sheet.name} is the grade: {titles}")
     return Form("moodle", sheet, 0, found[0], sheet.rows[0][found[0] + 1])
 
 

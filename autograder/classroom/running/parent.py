@@ -32,6 +32,7 @@ def main(settings: str) -> None:
     shell = GradingShell.create()
     warm_up(options["imports"], thoroughly=options["fork"])
     gc.freeze()  # or each collection in a kernel would walk, and so copy, the parent's memory
+    gc.set_threshold(700, 10, 1000)  # and full ones stay rare even after a check has unfrozen it
     gc.enable()
     if not options["fork"]:
         serve(shell, os.fdopen(channel_in, "rb"), os.fdopen(channel_out, "wb"))

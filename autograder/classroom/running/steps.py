@@ -35,6 +35,7 @@ class Trial:
     name: str
     position: int = field(compare=False)
     spare: bool  # another version of the answer, tried only if the one in force fails
+    literal: str = ""  # the shape of an only answer that is a constant, such as a guess
 
 
 Step: TypeAlias = Give | Run | Trial

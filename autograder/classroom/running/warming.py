@@ -15,10 +15,10 @@ def warm_up(imports: list[str], thoroughly: bool) -> None:
 
 
 def _draw_once() -> None:
+    from matplotlib import style
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(2, 2), layout="constrained")
-    axes = figure.subplots()
-    axes.plot([0, 1], label="line")
-    axes.legend()
-    figure.savefig(io.BytesIO(), format="png")
+    with style.context("default"):
+        figure = Figure(figsize=(2, 2))
+        figure.subplots().plot([0, 1], marker="o")
+        figure.savefig(io.BytesIO(), format="png")
