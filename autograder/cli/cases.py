@@ -36,8 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
             as_taught = str(Outcome(step)) == taught[case.id]
             surprises += not as_taught
             print(f"  {case.id:32}{Outcome(step)}" + ("" if as_taught else f"   (taught: {taught[case.id]})"))
-    print(
-        f"\nOn PyTorch {torch.__version__}, {len(observed) - surprises} of {len(observed)} cases end as taught."
-    )
+    agreeing = len(observed) - surprises
+    print(f"\nOn PyTorch {torch.__version__}, {agreeing} of {len(observed)} cases end as taught.")
     write_json(arguments.json, observed)
     return 1 if surprises else 0

@@ -13,8 +13,12 @@ import torch
 from autograder.internals.support import private
 
 _TORCH = os.path.dirname(torch.__file__) + os.sep
-# These two take several derivatives from one graph by design, and keep it only for as long as they need it.
-_TRANSFORMS = (_TORCH + "_functorch" + os.sep, _TORCH + os.path.join("autograd", "functional.py"))
+# These take several derivatives from one graph by design, and keep it only for as long as they need it.
+_TRANSFORMS = (
+    _TORCH + "_functorch" + os.sep,
+    _TORCH + os.path.join("autograd", "functional.py"),
+    _TORCH + os.path.join("autograd", "gradcheck.py"),
+)
 # While `explain` is active, every call passes through its function mode.
 _WATCHER = os.path.join(os.path.dirname(__file__), "operations.py")
 _PARAMETERS = (
@@ -38,7 +42,7 @@ class EngineCall:
     create_graph: bool
     accumulates: bool  # True for backward(), which writes .grad; False for autograd.grad
     caller: FrameType  # the nearest frame outside PyTorch
-    by_transform: bool  # made by torch.func or torch.autograd.functional
+    by_transform: bool  # made by torch.func, torch.autograd.functional or gradcheck
 
 
 Interceptor = Callable[[EngineCall, Callable[[], Any]], Any]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from autograder.errors import UsageError
 
 FORMS = '"success" or "error at step N"'
-_ERROR = re.compile(r"error\W*(?:(?:at|in|on)\s*)?(?:step\W*)?(\d{1,9})")
+_ERROR = re.compile(r"error[\s,:]*(?:(?:at|in|on)\s*)?(?:step[\s:=]*)?(\d{1,9})")
 
 
 @dataclass(frozen=True)

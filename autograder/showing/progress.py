@@ -29,8 +29,8 @@ def progress_html(standing: Standing) -> str:
     def marks(tasks: list[Task], kind: str) -> str:
         style = "display:inline-block;width:1.4em;margin-right:2px;text-align:center;border-radius:3px"
         return "".join(
-            f'<span title="{escape(t.label)}: {t.state}" style="{style};background:rgba({_COLOURS[t.state]},.3)">'
-            f"{_MARKS[t.state]}</span>"
+            f'<span title="{escape(t.label)}: {t.state}" '
+            f'style="{style};background:rgba({_COLOURS[t.state]},.3)">{_MARKS[t.state]}</span>'
             for t in tasks
             if t.kind == kind
         )

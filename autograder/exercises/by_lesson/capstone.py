@@ -19,7 +19,7 @@ class Distillation(Exercise):
     signature = "student, teacher, log_temperature, optimizer, inputs, labels, held_out, epochs"
     hints = (
         "Take out whatever only silences an error, and then work on the first failing check each time.",
-        "For each line before the loop, ask: should this learn? For each in it: does the gradient get through?",
+        "Of each line before the loop, ask: should this learn? Of each in it: does a gradient get through?",
         "Four causes: two things made too early, one cut in the loss, and one list that holds too much.",
     )
 
@@ -51,7 +51,7 @@ class Forecaster(Recurrent):
     hints = (
         "Work on the first failing check each time. Mending one fault lets the next one show.",
         "List everything that outlives a chunk. For each: should its value carry on? Should its history?",
-        "Four causes: a tensor changed in place, two things carried too far, and one call in the wrong place.",
+        "Four causes: a tensor changed in place, two things carried too far, and one misplaced call.",
     )
 
     def losses(self, step: int) -> Losses:

@@ -57,7 +57,7 @@ class BalancedTasks(Multitask):
         def each(weights: dict[str, Tensor]) -> Tensor:
             return self.task_losses(torch.func.functional_call(self.model, weights, self.inputs))
 
-        weights = dict(self.model.named_parameters())
+        weights: dict[str, Tensor] = dict(self.model.named_parameters())
         rows = torch.func.jacrev(each)({name: weight.detach() for name, weight in weights.items()})
         lengths = torch.cat([row.flatten(1) for row in rows.values()], dim=1).norm(dim=1)
         return {f"task {task}": loss for task, loss in enumerate(each(weights) / lengths)}

@@ -1,0 +1,26 @@
+# conda env create -f environment.yml && conda activate backward-twice && autograder start my-work
+name: backward-twice
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python >=3.11,<3.14
+  - pytorch >=2.13,<2.15
+  - filelock
+  - ipywidgets
+  - jupyterlab
+  - jupytext
+  - matplotlib-base
+  - nbgrader
+  - nbval
+  - numpy
+  - psutil
+  - pygraphviz >=2.0
+  - pytest
+  - python-graphviz
+  - torchdiffeq
+  - tqdm
+  - pip
+  - pip:
+      - torchviz  # conda-forge does not have it
+      - --editable .

@@ -1,0 +1,30 @@
+"""Grading with nbgrader's own commands, in a scratch copy of the course."""
+
+import shutil
+import subprocess
+
+import nbformat
+from nbgrader.api import Gradebook
+
+from tests.masters import ROOT
+
+
+def nbgrader(course, *arguments):
+    result = subprocess.run(["nbgrader", *arguments], cwd=course, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+def autograde(course, submissions):
+    """`submissions` maps (student, lesson) to a notebook. Returns (score, max_score) under the same keys."""
+    shutil.copy(ROOT / "nbgrader_config.py", course)
+    for lesson in {lesson for _, lesson in submissions}:
+        shutil.copytree(ROOT / "source" / lesson, course / "source" / lesson)
+    for (student, lesson), notebook in submissions.items():
+        folder = course / "submitted" / student / lesson
+        folder.mkdir(parents=True)
+        nbformat.write(notebook, folder / f"{lesson}.ipynb")
+    nbgrader(course, "generate_assignment", "*")
+    nbgrader(course, "autograde", "*")
+    with Gradebook(f"sqlite:///{course / 'gradebook.db'}", "backward-twice") as gradebook:
+        graded = {key: gradebook.find_submission(key[1], key[0]) for key in submissions}
+        return {key: (submission.score, submission.max_score) for key, submission in graded.items()}

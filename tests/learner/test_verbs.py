@@ -1,0 +1,91 @@
+import pytest
+
+from autograder import check, hint, predict
+from autograder.errors import CheckFailed, NotAttempted, UsageError
+from autograder.exercises.catalogue import EXERCISES
+from autograder.judging.prediction import Outcome, read_guess
+from autograder.showing.report import report_html
+from tests.masters import answer, edit, lesson_names, load, starter
+from tests.repairs.judge import verdict_of
+
+EXERCISE = "teacher-outside-loop"
+
+
+@pytest.fixture(scope="module")
+def case():
+    return lesson_names("02-what-backward-frees")["case_2_2"]
+
+
+@pytest.mark.parametrize("guess", ["?", "", None, ...])
+def test_nothing_is_run_or_revealed_before_a_guess(guess):
+    with pytest.raises(NotAttempted):
+        predict(lambda: pytest.fail("the case ran"), guess)
+
+
+@pytest.mark.parametrize(
+    "guess", ["error at step 1", " Error at Step 1.", "error 1", "error, step 1", ("error", 1)]
+)
+def test_a_guess_may_be_spelled_freely(guess):
+    assert read_guess(guess) == Outcome(1)
+
+
+@pytest.mark.parametrize(
+    "guess", ["error", "error at step N", "error at step -1", "no error", "success or error", True]
+)
+def test_an_unclear_guess_is_refused_and_reveals_nothing(case, guess, capsys):
+    with pytest.raises(UsageError):
+        predict(case, guess)
+    assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize("guess", ["success", "error at step 0"])
+def test_a_wrong_guess_shows_the_truth_and_raises(case, guess, capsys):
+    with pytest.raises(CheckFailed):
+        predict(case, guess)
+    assert "It ended in error at step 1" in capsys.readouterr().out
+
+
+def test_a_broken_set_up_is_no_outcome():
+    with pytest.raises(NameError):
+        predict(lambda: missing, "error at step 0")  # noqa: F821
+
+
+def test_the_starter_is_not_attempted_and_is_diagnosed(capsys):
+    with pytest.raises(NotAttempted):
+        check(EXERCISE, load(EXERCISE, starter(EXERCISE) + "  # a comment changes nothing"))
+    report = capsys.readouterr().out
+    assert "not attempted" in report and "extra = teacher(inputs)" in report
+    assert "no_grad" not in report and "detach" not in report
+
+
+def test_a_wrong_repair_raises_one_line_after_its_report(capsys):
+    with pytest.raises(CheckFailed) as raised:
+        check(EXERCISE, load(EXERCISE, edit(answer(EXERCISE), "optimizer.zero_grad()", "")))
+    assert raised.value._render_traceback_() == [f"CheckFailed: {EXERCISE} fails on: gradients"]
+    report = capsys.readouterr().out
+    for words in ("At step 1, student.0.weight.grad", "expected", "measured", "never cleared", "Peak CPU"):
+        assert words in report
+    assert "CUDA" not in report
+
+
+def test_the_learners_text_stays_text_in_html():
+    source = edit(answer(EXERCISE), "optimizer.step()", "print('<script>'); raise ValueError('<img>')")
+    html = report_html(verdict_of(EXERCISE, source))
+    assert "&lt;script&gt;" in html and "<script" not in html and "<img" not in html
+
+
+def test_hints_come_one_at_a_time(capsys):
+    shown = []
+    for _ in range(4):
+        hint("micro-batches")
+        shown.append(len(capsys.readouterr().out.splitlines()) - 1)
+    assert shown == [1, 2, 3, 3]
+
+
+@pytest.mark.parametrize("exercise", EXERCISES)
+def test_no_hint_holds_a_line_of_the_answer(exercise):
+    new_lines = {line.strip() for line in answer(exercise).splitlines()} - {
+        line.strip() for line in starter(exercise).splitlines()
+    }
+    hints = EXERCISES[exercise].hints
+    assert len(hints) >= 3 and not [line for line in new_lines - {""} if line in " ".join(hints)]

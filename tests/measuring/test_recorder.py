@@ -1,0 +1,35 @@
+"""Watching a loop must not change it."""
+
+import pytest
+import torch
+
+from autograder.exercises.catalogue import EXERCISES
+from autograder.measuring.failure import Failure
+from autograder.measuring.isolation import isolated
+from autograder.measuring.recorder import record
+from tests.masters import answer, load, starter
+
+
+def outcome(exercise_id, source, device, watched):
+    train = load(exercise_id, source)
+    with isolated(3, torch.float64, device):
+        exercise = EXERCISES[exercise_id](32, 4)
+        parameters = dict(exercise.named_parameters())
+        failure = None
+        if watched:
+            loop = lambda: train(*exercise.arguments())  # noqa: E731
+            failure = record(loop, parameters, exercise.optimizers(), device, 100, 20).failure
+        else:
+            try:
+                train(*exercise.arguments())
+            except RuntimeError as error:
+                failure = Failure.of(error)
+        return failure, [p.numpy(force=True).tobytes() for p in parameters.values()], torch.rand(1).item()
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize("version", [starter, answer])
+@pytest.mark.parametrize("exercise", EXERCISES)
+def test_weights_are_bit_identical_and_errors_unchanged(exercise, version, device):
+    plain, watched = (outcome(exercise, version(exercise), torch.device(device), w) for w in (False, True))
+    assert watched == plain
