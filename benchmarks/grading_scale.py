@@ -49,9 +49,8 @@ def main() -> int:
         peaks.append(peak)
         print(f"{size:4} students {elapsed:6.1f} s {peak:6.0f} MB")
     early, late = ((seconds[i + 1] - seconds[i]) / (sizes[i + 1] - sizes[i]) for i in (0, 1))
-    print(
-        f"each further student takes {early:.2f} s, then {late:.2f} s; the peak grows {peaks[-1] / peaks[0]:.2f}x"
-    )
+    print(f"each further student takes {early:.2f} s, then {late:.2f} s")
+    print(f"the peak grows {peaks[-1] / peaks[0]:.2f} times")
     return 0 if late <= TOLERANCE * early and peaks[-1] <= TOLERANCE * peaks[0] else 1
 
 

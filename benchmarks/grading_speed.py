@@ -63,9 +63,7 @@ def main() -> int:
     differing = [key for key in expected | scores if expected.get(key) != scores.get(key)]
     sandboxed = "Sandbox: bubblewrap" in printed
     print(f"nbgrader autograde  {stock:6.1f} s")
-    print(
-        f"autograder grade    {ours:6.1f} s with {arguments.workers} workers, sandbox {'on' if sandboxed else 'OFF'}"
-    )
+    print(f"autograder grade    {ours:6.1f} s, sandbox {'on' if sandboxed else 'OFF'}")
     print(f"{stock / ours:.1f} times as fast; {len(differing)} of {len(expected)} scores differ", *differing)
     return 0 if sandboxed and not differing and stock / ours >= REQUIRED_RATIO else 1
 

@@ -168,9 +168,7 @@ class _Batch:
         if record is None or record.status != GRADED:
             return record is not None
         expected = {test.id: test.points * record.marks[test.id].passed for test in self.lesson.tests}
-        return (
-            entered.automatic == expected and self.results.student_file("autograded", key, ".ipynb").exists()
-        )
+        return entered.automatic == expected and self.results.notebook("autograded", key).exists()
 
     def _withdraw(self, due: list[Submission], everyone: list[Submission]) -> None:
         """Takes back each score that is out of date before any is regraded, so that none is ever stale."""

@@ -12,14 +12,15 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from autograder.classroom.intake.layouts import Student
+from autograder.classroom.lesson import notebook_path
 from autograder.classroom.scoring import Mark
 from autograder.errors import UsageError
 
 VERSION = 1
 GRADED, REVIEW, MISSING, PENDING = "graded", "review", "missing", "pending"
 SUMMARIES = ("grades.csv", "class.html", "canvas.csv", "moodle.csv")
-_STUDENT_FOLDERS = ("submitted", "autograded", "feedback")
-_OURS = (*SUMMARIES, *_STUDENT_FOLDERS, "source", "release", "gradebook.db", "nbgrader_config.py")
+_STUDENT_FOLDERS = ("submitted", "autograded")
+_OURS = (*SUMMARIES, *_STUDENT_FOLDERS, "feedback", "source", "release", "gradebook.db", "nbgrader_config.py")
 
 
 @dataclass
@@ -87,12 +88,16 @@ class Results:
     def save(self, record: Record) -> None:
         _write(self._record_path(record.student.key), asdict(record))
 
-    def student_file(self, folder: str, key: str, suffix: str) -> Path:
-        return self.root / folder / key / self.lesson / f"{self.lesson}{suffix}"
+    def notebook(self, folder: str, key: str) -> Path:
+        return notebook_path(self.root / folder / key, self.lesson)
+
+    def feedback(self, key: str) -> Path:
+        return self.root / "feedback" / f"{key}.html"
 
     def clear_student(self, key: str) -> None:
         for folder in _STUDENT_FOLDERS:
             shutil.rmtree(self.root / folder / key, ignore_errors=True)
+        self.feedback(key).unlink(missing_ok=True)
 
     def clear_summaries(self) -> None:
         """A run that is killed must not leave last time's scores looking current."""

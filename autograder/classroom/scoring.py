@@ -10,6 +10,8 @@ from autograder.classroom.recovery.planning import is_worked
 from autograder.classroom.running.outputs import reports
 from autograder.classroom.running.steps import Outcome, Result
 
+_CAUGHT_BY_CHECK = {"EOFError": "waited for input()", "did not end": "did not end, and was stopped"}
+
 
 @dataclass
 class Mark:
@@ -67,7 +69,12 @@ def _scored(lesson: Lesson, copy: Copy, outcome: Outcome, choice: Choice) -> Sco
     concerns += [
         f"cell {position + 1} {result.stopped}" for position, result in own.items() if result.stopped
     ]
-    concerns += [f"{test} waited for input()" for test, mark in marks.items() if _wanted_input(mark)]
+    concerns += [
+        f"{test} {what}"
+        for test, mark in marks.items()
+        for words, what in _CAUGHT_BY_CHECK.items()
+        if not mark.passed and any(words in text for text in (*mark.texts, mark.remark))
+    ]
     if absent := [question.id for question in lesson.questions if not copy.reading.answers[question.id]]:
         concerns.append(f"no answer cell: {listing(absent)}")
     if not copy.work:
@@ -118,10 +125,6 @@ def _mark(question: Question, test: Test, copy: Copy, outcome: Outcome) -> Mark:
     elif result.error and all(report["passed"] for report in shown):
         mark.remark = result.error
     return mark
-
-
-def _wanted_input(mark: Mark) -> bool:
-    return not mark.passed and any("EOFError" in text for text in (*mark.texts, mark.remark))
 
 
 def _warned(result: Result) -> bool:

@@ -27,11 +27,11 @@ class Run:
     def scores(self):
         return {student: row["score"] for student, row in self.rows.items()}
 
-    def file(self, folder, student, suffix):
-        return self.out / folder / student / self.lesson / f"{self.lesson}{suffix}"
+    def autograded(self, student):
+        return self.out / "autograded" / student / self.lesson / f"{self.lesson}.ipynb"
 
     def feedback(self, student):
-        return self.file("feedback", student, ".html").read_text("utf-8")
+        return (self.out / "feedback" / f"{student}.html").read_text("utf-8")
 
 
 def read_grades(out):

@@ -247,14 +247,14 @@ def test_doubt_that_cannot_change_the_score_is_no_ambiguity(run, student):
 
 
 def test_output_is_cut(run):
-    stored = run.file("autograded", "huge-output", ".ipynb").read_text()
+    stored = run.autograded("huge-output").read_text()
     assert "output cut at the limit" in stored
     assert len(stored) < 50_000
 
 
 def test_no_feedback_holds_a_hidden_test(run):
     assert "further test" in run.feedback("leaks-hidden-data")
-    assert str(SECRET) in run.file("autograded", "leaks-hidden-data", ".ipynb").read_text()
+    assert str(SECRET) in run.autograded("leaks-hidden-data").read_text()
     for student in run.rows:
         assert str(SECRET) not in run.feedback(student)
 

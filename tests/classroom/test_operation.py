@@ -15,6 +15,7 @@ from filelock import FileLock
 from nbgrader.api import Gradebook
 from nbgrader.apps import NbGraderAPI
 from nbgrader.coursedir import CourseDirectory
+from traitlets.config import PyFileConfigLoader
 
 from autograder.classroom import jobs
 from autograder.classroom.running import worker
@@ -76,7 +77,7 @@ def test_a_score_is_never_stale(root):
         "ann": ("", "review"),
         "bob": ("", "missing"),
     }
-    assert "Not graded" in run.feedback("ann") and not run.file("autograded", "ann", ".ipynb").exists()
+    assert "Not graded" in run.feedback("ann") and not run.autograded("ann").exists()
     (root / "bob").rename(root / "class/bob")
     assert grade_toy(root).scores == {"ann": "", "bob": "14"}
 
@@ -125,13 +126,14 @@ def test_nbgraders_own_tools_work_on_the_results(root):
     assert exported == {"ann": "15.0", "bob": "12.0", "cy": "", "Zoë": "0.0"}
     assert read_grades(run.out) == run.rows
 
-    formgrader = NbGraderAPI(CourseDirectory(root=str(run.out)))
+    settings = PyFileConfigLoader(str(run.out / "nbgrader_config.py")).load_config()
+    formgrader = NbGraderAPI(CourseDirectory(root=str(run.out), config=settings))
     listed = {
         one["student"][:3]: (one["autograded"], one["score"]) for one in formgrader.get_submissions(LESSON)
     }
     assert listed == {"ann": (True, 15), "bob": (True, 12), "Zoë": (True, 15)}
     assert formgrader.generate_feedback(LESSON, "bob")["success"]
-    assert "Score: 12.0 / 15.0" in run.feedback("bob")
+    assert "Score: 12.0 / 15.0" in next(run.out.glob("feedback-with-hidden-tests/bob/*/*.html")).read_text()
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

@@ -161,7 +161,7 @@ def test_students_text_stays_text(tmp_path):
     write_class(tmp_path / "class", students)
     run = grade_toy(tmp_path)
     assert run.rows["'=1+1"]["note"].startswith("'=<img")
-    pages = [run.out / "class.html", *run.out.glob("feedback/*/*/*.html")]
+    pages = [run.out / "class.html", *run.out.glob("feedback/*.html")]
     assert len(pages) == 3
     for path in pages:
         page = BeautifulSoup(path.read_text("utf-8"), "html.parser")

@@ -6,7 +6,10 @@ import re
 import pytest
 from bs4 import BeautifulSoup
 
+from autograder.classroom.intake.uploads import Upload
 from autograder.classroom.lesson import lesson_names, load_lesson
+from autograder.classroom.limits import Ungradable
+from autograder.classroom.recovery.copies import choose_copies
 from tests.classroom.grading import CHECKOUT, grade, write_class
 from tests.classroom.notebooks import Notebook
 
@@ -46,6 +49,11 @@ CLASS = {
     "retains": (RETAINS, ONLY_GUESS),
     "rebinds": (RETAINS.add(CHEAT, after="setup").tagged("check-", "skip-execution"), ONLY_GUESS),
     "asks": (beginning_with("input()").set(GUESS, BLANK.source(GUESS).replace("?", "success")), set()),
+    # What the checker raises inside a loop that outlasts its 20 seconds.
+    "never-ends": (
+        beginning_with("from autograder.measuring.deadline import Stopped; raise Stopped"),
+        ONLY_GUESS,
+    ),
     "fails-hidden": (beginning_with(f"assert len(inputs) != {HIDDEN_SIZE}, len(inputs)"), ONLY_GUESS),
 }
 
@@ -90,9 +98,10 @@ def test_the_class_page_counts(run):
     def rows(table):
         return [[cell.text for cell in row.select("td")] for row in page.select(f"{table} tr")[1:]]
 
-    assert rows("#missed") == [["teacher-before-loop", "1 of 8", "success"]]
-    assert ["teacher-outside-loop", "no retention", "2 of 8"] in rows("#failed")
-    assert [row[0] for row in rows("#review")] == ["asks", "blank"]
+    assert rows("#missed") == [["teacher-before-loop", "1 of 9", "success"]]
+    assert ["teacher-outside-loop", "no retention", "2 of 9"] in rows("#failed")
+    assert "memory" not in [check for _, check, _ in rows("#failed")]  # which was only ever "not judged"
+    assert [row[0] for row in rows("#review")] == ["asks", "blank", "never-ends"]
     counts = [band.contents[0] for band in page.select("#spread > div")]
     assert sum(int(count) for count in counts if isinstance(count, str)) == len(CLASS)
     assert all((run.out / link["href"]).is_file() for link in page.select("a"))
@@ -105,3 +114,24 @@ def test_each_lesson_can_be_graded(name):
               if cell["metadata"].get("nbgrader", {}).get("grade")]  # fmt: skip
     assert [test.id for test in lesson.tests] == graded
     assert all(test.visible and "HIDDEN" not in test.visible for test in lesson.tests)
+
+
+@pytest.mark.parametrize("name", lesson_names(CHECKOUT))
+def test_each_answer_is_found_without_metadata_and_only_in_its_own_lesson(name):
+    lesson = load_lesson(CHECKOUT, name)
+    solved, blank = (
+        Notebook.read(CHECKOUT / folder / name / f"{name}.ipynb") for folder in ("solutions", "notebooks")
+    )
+    for start in (0, 1):
+        half = blank
+        for question in lesson.questions[start::2]:
+            half = half.set(question.id, solved.source(question.id))
+        upload = Upload([("a.ipynb", bytes(half.without("check-").stripped()))])
+        [copy] = choose_copies(lesson, upload).copies
+        found = {
+            id: [version.cell.source for version in versions] for id, versions in copy.reading.answers.items()
+        }
+        assert found == {question.id: [half.source(question.id)] for question in lesson.questions}
+    if name != LESSON:
+        with pytest.raises(Ungradable, match="no notebook of"):
+            choose_copies(lesson, Upload([("a.ipynb", bytes(SOLVED.stripped()))], names=["a.ipynb"]))

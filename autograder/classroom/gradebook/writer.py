@@ -39,6 +39,7 @@ class Writer:
         self.notices = install_lesson(lesson, results, self.config, self.gradebook)
         self.release = json.loads(notebook_path(results.root / "release", lesson.name).read_bytes())
         stored = self.gradebook.find_notebook(lesson.name, lesson.name)
+        self.notebook_id = stored.id
         self.cell_ids = {cell.name: cell.id for cell in (*stored.grade_cells, *stored.solution_cells)}
 
     def close(self) -> None:
@@ -52,6 +53,7 @@ class Writer:
                 session.add(api.Student(id=student.key, lms_user_id=student.platform_id or None))
             theirs = (
                 select(api.SubmittedNotebook.id)
+                .filter_by(notebook_id=self.notebook_id)
                 .join(api.SubmittedAssignment)
                 .filter_by(student_id=student.key)
             )
@@ -65,7 +67,7 @@ class Writer:
         with suppress(ValueError, OverflowError):
             submitted_at = utils.parse_utc(timestamp) if timestamp else None
         for folder, content in (("submitted", as_submitted(notebook)), ("autograded", notebook)):
-            path = self.results.student_file(folder, student.key, ".ipynb")
+            path = self.results.notebook(folder, student.key)
             write_atomically(path, json.dumps(content, indent=1))
             if submitted_at:
                 write_atomically(path.with_name("timestamp.txt"), timestamp)

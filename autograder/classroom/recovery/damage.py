@@ -16,7 +16,6 @@ def describe_damage(lesson: Lesson, cells: list[Matched]) -> list[str]:
     copies = Counter(m.index for m in cells)
     ours = [(m.index, m) for m in cells if m.index is not None and m.index in graded]
     found = {
-        "recovered without nbgrader metadata": {i for i, m in ours if not m.cell.nbgrader},
         "duplicated": {i for i in graded if copies[i] > 1},
         "restored deleted": {i for i in locked if not copies[i]},
         "restored edited": {i for i, m in ours if i in locked and not m.unchanged},
@@ -28,6 +27,8 @@ def describe_damage(lesson: Lesson, cells: list[Matched]) -> list[str]:
         for what, indices in found.items()
         if indices
     ]
+    if any(not m.cell.nbgrader for _, m in ours):
+        notes.append("recognised cells without nbgrader metadata")
     tested = {name for test in lesson.tests for name in analyse(test.visible).reads}
     tested -= {question.name for question in lesson.questions}
     rebound = {name for m in cells if m.code and not m.unchanged and m.index not in lesson.given

@@ -20,21 +20,21 @@ class Matched:
 
 def match_cells(lesson: Lesson, cells: Iterable[Cell]) -> list[Matched]:
     by_id = {id: index for index, cell in enumerate(lesson.released) for id in cell.ids}
-    contents = [_content(cell) for cell in lesson.released]
-    with_hidden = {test.index: _content(lesson.master[test.index]) for test in lesson.tests}
+    contents = [{_content(cell)} for cell in lesson.released]
+    for test in lesson.tests:  # a solution notebook is a valid submission, and has the hidden tests
+        contents[test.index].add(_content(lesson.master[test.index]))
     answer_cells = {question.index for question in lesson.questions}
     matched: list[Matched] = []
     place = -1
     for position, cell in enumerate(cells):
         content = _content(cell)
         index = next((by_id[id] for id in cell.ids if id in by_id), None)
-        if index is None and content in contents:
-            alike = [i for i, other in enumerate(contents) if other == content]
+        if index is None and (alike := [i for i, forms in enumerate(contents) if content in forms]):
             index = next((i for i in alike if i > place), alike[-1])
         place = place if index is None else index
         # One stray key turns an answer into Markdown.
         code = analyse(cell.source) if cell.kind == "code" or index in answer_cells else None
-        unchanged = index is not None and content in (contents[index], with_hidden.get(index))
+        unchanged = index is not None and content in contents[index]
         matched.append(Matched(position, cell, index, unchanged, code))
     return matched
 

@@ -25,7 +25,8 @@ def read_work(lesson: Lesson, cells: list[Matched], modules: dict[str, str]) -> 
     found = find_answers(lesson, cells)
     answers = {q.id: _in_order_of_force(q, found[q.id], cells) for q in lesson.questions}
     notes = describe_damage(lesson, cells)
-    if moved := [q.id for q in lesson.questions if answers[q.id] and answers[q.id][0].index != q.index]:
+    moved = [q.id for q in lesson.questions if answers[q.id] and answers[q.id][0].index != q.index]
+    if moved and any(m.cell.nbgrader for m in cells):  # without any metadata, that is no news
         notes.append(f"found by content: {listing(moved)}")
     steps = _steps(lesson, cells, answers)
     return Reading(cells, answers, Plan(tuple(lesson.given.values()), modules, steps), notes)

@@ -62,7 +62,7 @@ class ClassPage:
             missed=[(title, guesses.total(), guesses.most_common(1)[0][0]) for title, guesses in missed],
             failed=self.failed_checks.most_common(_LISTED),
             attempts=self.attempts,
-            link=lambda student: quote(f"feedback/{student.key}/{self.lesson.name}/{self.lesson.name}.html"),
+            link=lambda student: quote(f"feedback/{student.key}.html"),
         )
 
 

@@ -23,7 +23,7 @@ def publish(
         standings.append(standing := standing_of(record, entered[key]))
         class_page.add(record)
         page = feedback_page(lesson, record, standing, entered[key].comments)
-        write_atomically(results.student_file("feedback", key, ".html"), page)
+        write_atomically(results.feedback(key), page)
     write_atomically(results.root / "grades.csv", grades_csv(lesson, standings))
     write_atomically(results.root / "class.html", class_page.render(standings))
     if form := form or new_canvas_form(lesson, standings):

@@ -45,7 +45,7 @@ class Program:
     def __init__(self, setup: Setup, fork: bool, channel: int) -> None:
         self.scratch = tempfile.TemporaryDirectory(prefix="backward-twice-", ignore_cleanup_errors=True)
         self.log = tempfile.TemporaryFile()  # noqa: SIM115
-        sandboxed = setup.sandbox and not sandbox.why_unavailable()
+        self.sandboxed = sandboxed = setup.sandbox and not sandbox.why_unavailable()
         writable = sandbox.WRITABLE if sandboxed else (self.scratch.name,)
         options = json.dumps({"imports": setup.imports, "fork": fork, "writable": writable})
         wrapper = sandbox.command(setup.private, setup.device) if sandboxed else []
@@ -76,9 +76,11 @@ class Program:
 
     def failure(self) -> UsageError:
         self.log.seek(0)
-        return UsageError(
-            f"a grading kernel did not start:\n{self.log.read().decode(errors='replace')[-2000:]}"
+        log = self.log.read().decode(errors="replace")[-2000:]
+        advice = (
+            "If this works outside the sandbox, --no-sandbox grades without it." if self.sandboxed else ""
         )
+        return UsageError(f"a grading kernel did not start:\n{log}{advice}")
 
     def kill(self) -> None:
         for process in self.family():

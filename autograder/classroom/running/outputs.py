@@ -39,9 +39,9 @@ def _trusted_bundle(bundle: dict[str, Any]) -> dict[str, Any]:
             "attempted": report.get("attempted") is not False,
             "guess": plain_text(str(report.get("guess", "")))[:80],
             "checks": [
-                {"name": plain_text(str(check.get("name")))[:80], "passed": check.get("passed") is not False}
+                {"name": plain_text(str(check.get("name")))[:80], "passed": check.get("passed") is True}
                 for check in (checks if isinstance(checks, list) else [])
-                if isinstance(check, dict)
+                if isinstance(check, dict) and not str(check.get("message")).startswith("Not judged")
             ],
         }
     return data

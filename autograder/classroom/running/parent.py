@@ -74,6 +74,9 @@ def _become_kernel(shell: GradingShell, channel: socket.socket, scratch: Path) -
 
 def _end_descendants() -> None:
     """Orphans come to this process, so none escapes by forking twice."""
+    if os.getpid() == 1:  # in the sandbox: all at once, so that none can fork meanwhile
+        with suppress(ProcessLookupError):
+            os.kill(-1, signal.SIGKILL)
     while descendants := psutil.Process().children(recursive=True):
         for process in descendants:
             with suppress(psutil.Error):
