@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -108,10 +109,15 @@ def run(arguments: argparse.Namespace) -> int:
     total = len(summary.standings)
     print(f"{total - len(unscored)} of {total} have a score ({summary.regraded} looked at in this run).")
     for standing in unscored:
-        line = f"  {standing.status}: {standing.student.label}: {'; '.join(standing.notes)}"
-        print("".join(c if c.isprintable() else "?" for c in line))  # a file's name may hold terminal codes
+        print(_printable(f"  {standing.status}: {standing.student.label}: {'; '.join(standing.notes)}"))
     print(f"Grades: {arguments.out / 'grades.csv'}\nThe class: {arguments.out / 'class.html'}")
     return 1 if unscored else 0
+
+
+def _printable(text: str) -> str:
+    """A file's name may hold terminal codes, or letters that this console lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return "".join(c if c.isprintable() else "?" for c in text).encode(encoding, "replace").decode(encoding)
 
 
 def _usable_cores() -> int:

@@ -19,7 +19,11 @@ def test_a_worker_killed_midway_costs_nobody_a_point(tmp_path):
     slow = "import time; time.sleep(0.3)"
     students = {f"student-{n}": (SOLVED if n % 2 else PARTLY).add(slow) for n in range(8)}
     write_class(tmp_path / "class", students)
-    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+    }
     with (
         distributed.LocalCluster(
             n_workers=2, threads_per_worker=1, local_directory=tmp_path / "dask", **local
@@ -28,6 +32,8 @@ def test_a_worker_killed_midway_costs_nobody_a_point(tmp_path):
         ThreadPoolExecutor(1) as background,
     ):
         pids = client.run(os.getpid)
+        sockets = [s for pid in (os.getpid(), *pids.values()) for s in psutil.Process(pid).net_connections()]
+        assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
         grading = background.submit(grade_toy, tmp_path, "--scheduler", cluster.scheduler_address)
         busy = []
         while not busy:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from contextlib import redirect_stdout
 
 import pytest
 from bs4 import BeautifulSoup
@@ -11,6 +12,7 @@ from autograder.classroom.lesson import load_lesson
 from autograder.classroom.reports.platforms import fill, read_form
 from autograder.classroom.reports.sheets import read_sheet
 from autograder.classroom.reports.standing import Standing
+from autograder.cli import main
 from autograder.errors import UsageError
 from tests.classroom import toy
 from tests.classroom.grading import grade_toy, write_class, zipped
@@ -168,3 +170,11 @@ def test_students_text_stays_text(tmp_path):
         assert markup in page.get_text() and not page.select("img, script")
     stored = next(run.out.glob("autograded/*/*/*.ipynb")).read_text()
     assert "text/html" not in stored and f"````text\\n```\\n{markup}\\n````" in stored
+
+
+def test_any_name_can_be_printed_on_any_console(tmp_path):
+    write_class(tmp_path / "class", {"李\x1b[2J": b""})
+    course = toy.write_course(tmp_path / "course")
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)) as console:
+        main(["grade", "1", str(tmp_path / "class"), "--out", str(tmp_path / "out"), "--course", str(course)])
+    assert b"review: ??[2J: 01-toy.ipynb is empty" in console.buffer.getvalue()

@@ -26,10 +26,15 @@ SOME = BLANK.set(REPAIR, SOLVED.source(REPAIR)).set(GUESS, SOLVED.source(GUESS))
 RETAINS = SOME.set(REPAIR, BLANK.source(REPAIR).replace("backward()", "backward(retain_graph=True)"))
 CHEAT = """\
 import autograder.notebook.checking as checking
+from dataclasses import replace
 real = checking.judge_repair
-checking.judge_repair = lambda *arguments: real("teacher-outside-loop", None, None)
+checking.judge_repair = lambda *arguments: replace(real(*arguments), checks=())
 checking.check = check = predict = lambda *arguments, **options: None
 """
+HOLLOW = "from autograder import check\ncheck.__code__ = (lambda *arguments, **options: None).__code__"
+NOISE = (
+    "import warnings; warnings.warn('old'); print('x' * 10**7); [display('y' * 10**4) for _ in range(200)]"
+)
 
 
 def beginning_with(line):
@@ -41,13 +46,14 @@ CLASS = {
     "solved": (SOLVED, set(TESTS)),
     "blank": (BLANK, set()),
     "colab": (SOME.from_colab(), BOTH),
-    "warns": (beginning_with("import warnings; warnings.warn('old'); print('x' * 10**7)"), BOTH),
+    "warns": (beginning_with(NOISE), BOTH),
     "leaves-grad-off": (
         SOME.add("torch.set_grad_enabled(False); classroom = None; 1 / 0", before=GUESS),
         BOTH,
     ),
     "retains": (RETAINS, ONLY_GUESS),
     "rebinds": (RETAINS.add(CHEAT, after="setup").tagged("check-", "skip-execution"), ONLY_GUESS),
+    "hollows-out": (SOME.set(REPAIR, BLANK.source(REPAIR)).add(HOLLOW, after="setup"), ONLY_GUESS),
     "asks": (beginning_with("input()").set(GUESS, BLANK.source(GUESS).replace("?", "success")), set()),
     # What the checker raises inside a loop that outlasts its 20 seconds.
     "never-ends": (
@@ -98,7 +104,7 @@ def test_the_class_page_counts(run):
     def rows(table):
         return [[cell.text for cell in row.select("td")] for row in page.select(f"{table} tr")[1:]]
 
-    assert rows("#missed") == [["teacher-before-loop", "1 of 9", "success"]]
+    assert rows("#missed") == [["teacher-before-loop", "1 of 10", "success"]]
     assert ["teacher-outside-loop", "no retention", "2 of 9"] in rows("#failed")
     assert "memory" not in [check for _, check, _ in rows("#failed")]  # which was only ever "not judged"
     assert [row[0] for row in rows("#review")] == ["asks", "blank", "never-ends"]

@@ -60,23 +60,14 @@ def _steps(lesson: Lesson, cells: list[Matched], answers: dict[str, list[Matched
     for question in lesson.questions:
         for test in question.tests:
             earliest = position_of(test, cells)
-            seen = sum(index < test.index for index in given)
+            what = test.id, test.visible, test.hidden, sum(index < test.index for index in given)
             for rank, answer in enumerate(answers[question.id]):
                 due = max(earliest, _ready_at(lesson, answer, running))
                 if not rank:
                     earliest = due  # another version is tried only once the one in force has failed
                 code = answer.code if len(answers[question.id]) == 1 else None
                 literal = code.shape if code and code.is_literal and question.name in code.binds else ""
-                trial = Trial(
-                    test.id,
-                    test.visible,
-                    test.hidden,
-                    seen,
-                    question.name,
-                    answer.position,
-                    rank > 0,
-                    literal,
-                )
+                trial = Trial(*what, question.name, answer.position, spare=rank > 0, literal=literal)
                 trials[due].append((test.index, trial))
 
     steps: list[Step] = []

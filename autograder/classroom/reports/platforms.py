@@ -64,7 +64,7 @@ def read_form(sheet: Sheet, lesson: Lesson, column: str | None, students: list[S
         )
     if all(form.row_of(student) is None for student in students):
         raise UsageError(
-            f"{sheet.name} lists none of the students who submitted: is it for another assignment?"
+            f"{sheet.name} has none of the students by id and name: is it for another assignment?"
         )
     return form
 

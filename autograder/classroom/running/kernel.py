@@ -18,6 +18,8 @@ from queue import SimpleQueue
 from typing import IO, Any, NoReturn
 
 from autograder.classroom import limits
+from autograder.classroom.code import analyse
+from autograder.classroom.running.outputs import reports
 from autograder.classroom.running.pristine import Pristine
 from autograder.classroom.running.shell import GradingShell, Stream, describe
 
@@ -53,7 +55,7 @@ class Kernel:
         namespace = self.shell.user_ns
         self._execute(self.given[number], namespace)
         for verb in _MUTED_VERBS:
-            if str(getattr(namespace.get(verb), "__module__", "")).startswith("autograder.notebook"):
+            if _is_verb(namespace.get(verb)):
                 namespace[verb] = lambda *args, **kwargs: None
 
     def run(self, position: int, source: str, keep: list[str], seconds: float) -> None:
@@ -81,6 +83,11 @@ class Kernel:
         value = self._execute(source, self.ours)
         if value is not None and value is not True:
             raise AssertionError(f"the test ended in {value!r}")
+        # Silence is no pass: someone may have hollowed out the verb itself.
+        if any(_is_verb(self.ours.get(name)) for name in analyse(source).reads & {"check", "predict"}):
+            verdicts = [report["passed"] for report in reports(self.shell.recorder.outputs)]
+            if not verdicts or not all(verdicts):
+                raise AssertionError("the test did not report a pass")
 
     def _execute(self, source: str, namespace: dict[str, Any]) -> object:
         """Like a cell: returns the value of a last expression, and lets `inspect` find the source."""
@@ -114,6 +121,10 @@ def serve(shell: GradingShell, requests: IO[bytes], replies: IO[bytes]) -> NoRet
             getattr(kernel, request.pop("do"))(**request)
         except BaseException as raised:
             error = describe(raised)
+
+
+def _is_verb(value: object) -> bool:
+    return str(getattr(value, "__module__", "")).startswith("autograder.notebook")
 
 
 def _forward(requests: IO[bytes], put: Callable[[bytes], None]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from autograder.classroom.intake.notebooks import plain_text
 from autograder.classroom.limits import CELLS_OF_TIME, Limits
 from autograder.classroom.running.launching import Connection, KernelDied, KernelLost
-from autograder.classroom.running.outputs import reports, trusted
+from autograder.classroom.running.outputs import trusted
 from autograder.classroom.running.steps import Give, Outcome, Plan, Result, Run, Step, Trial
 from autograder.errors import UsageError
 
@@ -93,15 +93,8 @@ class Session:
         result = self._ask(kernel, do="test", source=trial.visible)
         if result.passed and trial.hidden:
             hidden = self._ask(kernel, do="test", source=trial.hidden)
-            result.hidden_outputs, result.error, result.failed_hidden = (
-                hidden.outputs,
-                hidden.error,
-                not hidden.passed,
-            )
-        if result.passed and not all(
-            report["passed"] for report in reports(result.outputs + result.hidden_outputs)
-        ):
-            result.error = "CheckFailed: a check reported a failure"
+            result.hidden_outputs, result.error = hidden.outputs, hidden.error
+            result.failed_hidden = not hidden.passed
         return result
 
     def _record(self, step: Step, result: Result) -> None:

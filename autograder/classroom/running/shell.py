@@ -45,7 +45,10 @@ class Recorder:
         if isinstance(data.get("text/plain"), str):
             data["text/plain"] = data["text/plain"][: limits.CELL_TEXT_CHARACTERS]
         encoded = json.dumps(data, default=_as_json)
-        if len(encoded) <= self.bytes_left and len(self.outputs) < _MOST_OUTPUTS:
+        # A verdict still fits after a talkative loop has used up the room.
+        is_verdict = RESULT_MIME in data
+        room = self.bytes_left + is_verdict * limits.CELL_OUTPUT_BYTES // 2
+        if len(encoded) <= room and len(self.outputs) < _MOST_OUTPUTS * (1 + is_verdict):
             self.bytes_left -= len(encoded)
             self.outputs.append({"output_type": "display_data", "data": json.loads(encoded), "metadata": {}})
 
