@@ -7,12 +7,18 @@ from pathlib import Path
 
 from autograder.cli.common import Commands, add_json_option, positive, write_json
 
+_USAGE = "%(prog)s [-h] [--steps N] [--json PATH] SCRIPT.py [-- ARGS]"
+
 
 def register(commands: Commands) -> None:
     summary = "run a script, and find the cause of its autograd faults"
-    parser = commands.add_parser("explain", help=summary, description=summary)
+    parser = commands.add_parser("explain", help=summary, description=summary, usage=_USAGE)
     parser.add_argument("script", type=Path, metavar="SCRIPT.py")
-    parser.add_argument("arguments", nargs="*", metavar="-- ARGS", help="passed on to the script")
+    # With nargs="*", argparse would match this to nothing as soon as an option follows the script.
+    rest = parser.add_argument(
+        "arguments", nargs="+", default=[], metavar="ARGS", help="for the script, after --"
+    )
+    rest.required = False
     parser.add_argument("--steps", type=positive, metavar="N", help="stop after N iterations of the loop")
     add_json_option(parser)
     parser.set_defaults(run=run)

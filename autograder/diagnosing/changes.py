@@ -20,7 +20,8 @@ def explain_overwrite(fact: Overwrite) -> Finding:
     if write.by_optimizer:
         message = f"This step changed {saved}. A later backward call needs the values from before the step."
         fix = (
-            "Should the later loss see the updated weights? If so, run its forward pass again after this step. "
+            "Should the later loss see the updated weights? If so, run its forward pass again after "
+            "this step. "
             "If it should not reach these weights at all, detach what it takes from them."
         )
         return Finding("step-before-backward", changer, message, fix, story)
@@ -30,7 +31,8 @@ def explain_overwrite(fact: Overwrite) -> Finding:
             "modified-in-place", innermost(write.module_built), message, "Drop `inplace=True`.", story
         )
     fix = (
-        "Make a new tensor instead (`y = y + x` for `y += x`; `torch.stack` or `torch.where` for assignment to "
+        "Make a new tensor instead (`y = y + x` for `y += x`; `torch.stack` or `torch.where` for "
+        "assignment to "
         "a slice), or change a `.clone()`, or make the change after the backward call."
     )
     return Finding("modified-in-place", changer, f"This line made an in-place change to {saved}.", fix, story)

@@ -11,7 +11,7 @@ from autograder.measuring.tracing.facts import (
 )
 
 _HOW = {
-    "copy": "`{}` copies the numbers into a new tensor, and leaves their graph behind.",
+    "copy": "`{}` takes the values, and leaves their graph behind.",
     "number": "`{}` takes the numbers out of PyTorch, and leaves their graph behind.",
     "data": "`{}` gives the values without their graph.",
     "detach": "`{}` gives the values without their graph.",
@@ -20,7 +20,7 @@ _HOW = {
     "gradient": "`{}` runs without `create_graph=True`, so the gradient that it gives has no graph.",
 }
 _REPAIRS = {
-    "copy": "build the tensor with `torch.stack` or `torch.cat`, or use the original as it is",
+    "copy": "use the original tensors as they are, joined with `torch.stack` or `torch.cat` if need be",
     "number": "keep the value a tensor, and use `torch` functions on it",
     "data": "use the tensor itself",
     "detach": "use the tensor itself",
@@ -32,6 +32,16 @@ _REPAIRS = {
 
 def explain_cut(cut: Cut) -> Finding:
     place, noticed = innermost(cut.at.stack, cut.noticed.stack), innermost(cut.noticed.stack)
+    if cut.effect == "rebound" and cut.starved:
+        message = (
+            "This line makes a new tensor from a parameter, and the loss uses the new one from then on. "
+            "The optimizer still holds the old one, which gets no more gradients."
+        )
+        fix = (
+            "Change the parameter in place under `torch.no_grad()`, or build a new optimizer for the "
+            "new tensor."
+        )
+        return Finding("parameter-rebound", place, message, fix, related((noticed, "steps the old one")))
     if cut.effect == "rebound":
         message = (
             "This line computes the parameter's next value as a new tensor, outside the graph. "
@@ -72,7 +82,8 @@ def explain_non_leaf(fact: NonLeaf) -> Finding:
     effect = "an optimizer refuses it" if fact.by_optimizer else "backward does not fill its `.grad`"
     message = f"This line makes a tensor from one that requires grad. The result is not a leaf, so {effect}."
     fix = (
-        "Should it be a parameter? Then compute its value first and call `requires_grad_()` last, and update it "
+        "Should it be a parameter? Then compute its value first and call `requires_grad_()` last, "
+        "and update it "
         "in place under `torch.no_grad()`. To look at an intermediate gradient, call `retain_grad()` on it."
     )
     story = related(
@@ -83,7 +94,11 @@ def explain_non_leaf(fact: NonLeaf) -> Finding:
 
 def explain_stale_optimizer(fact: StaleOptimizer) -> Finding:
     names = listed(fact.left_out)
-    if fact.replaced:
+    if fact.is_unregistered:
+        message = (
+            "The model keeps what is made here in a plain list or dict, where `parameters()` does not look."
+        )
+    elif fact.replaced:
         message = f"This line puts {names} into the model after the optimizer was built."
     else:
         message = f"Backward reaches none of this optimizer's parameters. It reaches {names}."
@@ -92,6 +107,8 @@ def explain_stale_optimizer(fact: StaleOptimizer) -> Finding:
         "Build the optimizer once the model has its final parameters, or add them with `add_param_group`. "
         "To give a parameter a new value, `copy_` into it under `torch.no_grad()`."
     )
+    if fact.is_unregistered:
+        fix = "Keep them in an `nn.ModuleList`, `nn.ModuleDict` or `nn.ParameterList`."
     story = related((innermost(fact.built), "built the optimizer"), (innermost(fact.step.stack), "steps it"))
     return Finding(
         "stale-optimizer", innermost(fact.replaced, fact.built, fact.step.stack), message, fix, story
@@ -100,10 +117,14 @@ def explain_stale_optimizer(fact: StaleOptimizer) -> Finding:
 
 def explain_uncleared(fact: Uncleared) -> Finding:
     message = (
-        f"This call adds to the `.grad` of {listed(fact.names)}, which still holds the gradient that the last "
+        f"This call adds to the `.grad` of {listed(fact.names)}, which still holds the gradient that "
+        "the last "
         "update used. So that gradient is applied again."
     )
-    fix = "Clear the gradients between each update and the next backward call, with `zero_grad()` or `.grad = None`."
+    fix = (
+        "Clear the gradients between each update and the next backward call, with `zero_grad()` or "
+        "`.grad = None`."
+    )
     story = related(
         (
             innermost(fact.earlier_step.stack),

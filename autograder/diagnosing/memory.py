@@ -7,13 +7,14 @@ from autograder.units import format_bytes
 
 def explain_hoard(hoard: Hoard) -> Finding:
     built = innermost(hoard.built.stack)
+    holder = f"`{hoard.holder.name}`" if hoard.holder.name else "The list made here"
     nodes = max(round(hoard.nodes / hoard.graphs), 1)
     growth = f"about {nodes:,} node{'s' * (nodes > 1)}"
     if hoard.saved_bytes:
         growth += f" and {format_bytes(hoard.saved_bytes / hoard.graphs)} of saved tensors"
     message = (
-        f"`{hoard.holder.name}` keeps the graph of every tensor that goes into it, and no later backward call "
-        f"uses them. It reached at least {hoard.graphs:,} graphs, growing by {growth} a step."
+        f"{holder} keeps the graph of every tensor that goes into it, and no later backward call uses "
+        f"them. It reached at least {hoard.graphs:,} graphs, growing by {growth} a step."
     )
     if not hoard.saved_bytes:
         message += " They hold no saved tensors, so the growth is slow."
@@ -27,7 +28,8 @@ def explain_hoard(hoard: Hoard) -> Finding:
 def explain_cycle(cycle: GradientCycle) -> Finding:
     message = (
         "`backward(create_graph=True)` leaves a graph in each `.grad`, and those graphs are never let go. "
-        f"At least {cycle.graphs} steps' worth were alive at once, growing by {cycle.nodes_each:,} nodes or more "
+        f"At least {cycle.graphs} steps' worth were alive at once, growing by {cycle.nodes_each:,} "
+        "nodes or more "
         "a step."
     )
     fix = (

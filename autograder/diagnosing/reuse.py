@@ -23,6 +23,8 @@ def explain_reuse(reuse: Reuse) -> Finding | None:
         stepped_between = earlier.updates < reuse.call.updates
         if same_iteration and stepped_between and not reuse.changed_leaves and reuse.first_used:
             return _missing_detach(reuse, earlier)
+        if same_iteration and stepped_between and reuse.used and reuse.changed_leaves:
+            return _shared_across_a_step(reuse, parting(reuse.used.stack, reuse.call.at.stack))
         if same_iteration or not (stepped_between or reuse.has_new_forward):
             return _shared(reuse, earlier)
     if reuse.built_again:
@@ -37,6 +39,8 @@ def _name(reuse: Reuse) -> str:
 def _kept_at(reuse: Reuse) -> Place:
     if reuse.holder and reuse.holder.stored_at:
         return reuse.holder.stored_at
+    if constructor := next((p for p in reuse.built.stack if p.function.endswith(".__init__")), None):
+        return constructor
     user = reuse.used or reuse.call.at
     return parting(reuse.built.stack, user.stack) if reuse.built.stack else innermost(user.stack)
 
@@ -64,7 +68,7 @@ def _story(reuse: Reuse, *more: tuple[Place | None, str]) -> tuple[Related, ...]
         (innermost(reuse.saved.stack), f"built it, in iteration {reuse.saved.iteration}"),
         *more,
         (
-            earlier and innermost(earlier.at.stack),
+            innermost(earlier.at.stack if earlier else ()),
             f"{verb} it, in iteration {earlier and earlier.at.iteration}",
         ),
         (used and innermost(used.stack), f"used it again, in iteration {call.at.iteration}"),
@@ -73,7 +77,7 @@ def _story(reuse: Reuse, *more: tuple[Place | None, str]) -> tuple[Related, ...]
 
 
 def _built_once(reuse: Reuse) -> Finding:
-    is_attribute = bool(reuse.holder and reuse.holder.is_attribute)
+    is_attribute = bool(reuse.holder and reuse.holder.is_attribute and not reuse.holder.is_added_to)
     place = _kept_at(reuse)
     if not is_attribute and reuse.saved.stack and reuse.saved.stack != reuse.built.stack:
         # The later lines only rearrange what this one computed.
@@ -94,7 +98,8 @@ def _built_once(reuse: Reuse) -> Finding:
 
 def _carried(reuse: Reuse) -> Finding:
     message = (
-        f"The graph of {_name(reuse)} was built in iteration {reuse.built.iteration}, and came along with its "
+        f"The graph of {_name(reuse)} was built in iteration {reuse.built.iteration}, and came along "
+        "with its "
         f"value into iteration {reuse.call.at.iteration}. {_what_happened(reuse)}"
     )
     fix = (
@@ -125,9 +130,9 @@ def _accumulator(reuse: Reuse) -> Finding:
 def _shared(reuse: Reuse, earlier: Call) -> Finding:
     message = "This call freed the saved tensors of a graph that a later call goes through again."
     fix = (
-        "If the gradients are only to be added up, sum the losses and call backward once. If you need them "
-        "apart, pass `retain_graph=True` to every call but the last. If the later call should not reach "
-        "the shared part, detach the tensor that they share."
+        "If each call is a step of its own, build the graph again before each. If the gradients are only to "
+        "be added up, sum the losses and call backward once. If you need them apart, from one forward "
+        "pass, give `retain_graph=True` to every call but the last."
     )
     return Finding("shared-graph", innermost(earlier.at.stack), message, fix, _story(reuse))
 
@@ -140,6 +145,20 @@ def _missing_detach(reuse: Reuse, earlier: Call) -> Finding:
     )
     fix = "Detach it here, for the first loss only. Use the attached tensor for the second loss."
     return Finding("missing-detach", place, message, fix, _story(reuse, (place, "put it in the first loss")))
+
+
+def _shared_across_a_step(reuse: Reuse, place: Place) -> Finding:
+    message = (
+        f"This line takes {_name(reuse)} with its graph into a second loss. The first loss's backward "
+        "call has "
+        f"freed that graph by then, and a step has updated {listed(reuse.changed_leaves)}."
+    )
+    fix = (
+        "Should the second loss train the shared part? If so, sum the losses and call backward once, "
+        "or run the "
+        "forward pass again after the step. If not, detach the tensor here."
+    )
+    return Finding("shared-graph", place, message, fix, _story(reuse))
 
 
 def _freed_by_inner_gradient(reuse: Reuse, earlier: Call) -> Finding:
@@ -156,8 +175,8 @@ def _freed_by_inner_gradient(reuse: Reuse, earlier: Call) -> Finding:
 
 def _lost_parameter(reuse: Reuse) -> Finding:
     message = (
-        f"{_name(reuse)} is the result of an operation on a Parameter, and not the Parameter itself. No module "
-        "or optimizer holds the Parameter, so its gradient is computed and it never moves."
+        f"{_name(reuse)} is the result of an operation on a leaf, and not the leaf itself. No module "
+        "or optimizer holds the leaf, so its gradient is computed and it never moves."
     )
     fix = "Make the tensor first, with its dtype, device and shape, and wrap it in `nn.Parameter` last."
     story = related((reuse.used and innermost(reuse.used.stack), "uses it"))

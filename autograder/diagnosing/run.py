@@ -8,6 +8,7 @@ from contextlib import redirect_stderr, redirect_stdout, suppress
 
 from autograder.diagnosing.findings import Finding
 from autograder.diagnosing.rules import findings_of
+from autograder.measuring.tracing.facts import Trace
 from autograder.measuring.tracing.tracer import Tracer
 
 
@@ -18,6 +19,10 @@ class _Nowhere(io.StringIO):
 
 def diagnose(action: Callable[[], object]) -> list[Finding]:
     """Runs `action` in silence, and swallows any Exception that it raises."""
+    return findings_of(trace_of(action))
+
+
+def trace_of(action: Callable[[], object]) -> Trace:
     tracer = Tracer(sys._getframe())
     with (
         warnings.catch_warnings(action="ignore"),
@@ -27,4 +32,4 @@ def diagnose(action: Callable[[], object]) -> list[Finding]:
         tracer,
     ):
         action()
-    return findings_of(tracer.trace)
+    return tracer.trace

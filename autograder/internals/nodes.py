@@ -48,7 +48,8 @@ def held_tensors(node: Node) -> list[torch.Tensor]:
 
 def leaf_of(node: Node) -> torch.Tensor | None:
     """The leaf whose `.grad` this node fills, if it is that kind of node."""
-    return node.variable if type(node) is _accumulator() else None
+    is_accumulator = type(node) is _accumulator()
+    return node.variable if is_accumulator else None
 
 
 def returns_scalar(node: Node) -> bool:
@@ -60,7 +61,7 @@ def is_custom(kind: type) -> bool:
 
 
 @cache
-def _accumulator() -> type:
+def _accumulator() -> Any:
     return private("_C._functions.AccumulateGrad")
 
 

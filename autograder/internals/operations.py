@@ -100,7 +100,7 @@ def caller_of_operation() -> FrameType:
 
 
 def decorated_code(frame: FrameType | None) -> CodeType | None:
-    """If `frame` is a grad-mode switch made by a decorator such as `@torch.no_grad()`, the function under it."""
+    """If a decorator such as `@torch.no_grad()` is switching grad mode, the function under it."""
     for _ in range(4):
         if frame is None:
             break

@@ -26,6 +26,21 @@ def named_tensors(variables: Mapping[str, object]) -> dict[str, torch.Tensor]:
     return {name: tensor for name, tensor in of_modules + plain if not nn.parameter.is_lazy(tensor)}
 
 
+def modules_in(variables: Mapping[str, Any]) -> list[nn.Module]:
+    return [value for value in variables.values() if issubclass(type(value), nn.Module)]
+
+
+def unregistered_parameters(model: nn.Module) -> Iterator[nn.Parameter]:
+    """Those that the model keeps in plain lists and dicts, where `parameters()` does not look."""
+    registered = set(map(id, model.parameters()))
+    for module in model.modules():
+        for value in vars(module).values():
+            items = value.values() if type(value) is dict else value if type(value) in (list, tuple) else ()
+            for item in items:
+                found = item.parameters() if isinstance(item, nn.Module) else [item]
+                yield from (p for p in found if isinstance(p, nn.Parameter) and id(p) not in registered)
+
+
 def is_history(name: str) -> bool:
     return _HISTORY.fullmatch(name) is not None
 

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from html import escape
 
-from autograder.diagnosing.findings import Finding
+from autograder.diagnosing.findings import Finding, Related
 from autograder.measuring.places import Place
 from autograder.measuring.tracing.facts import Trace
 
@@ -67,28 +67,33 @@ def _paragraph(text: str) -> list[str]:
 
 
 def _html(finding: Finding, with_fix: bool) -> str:
-    rows = "".join(
-        f'<tr style="background:none"><td style="{_CELL};white-space:nowrap">{escape(_where(other.place))}</td>'
-        f'<td style="{_CELL}">{_code(other.place.source)}</td><td style="{_CELL}">{_prose(other.note)}</td></tr>'
-        for other in finding.related
-    )
+    rows = "".join(map(_row, finding.related))
     parts = [
         f"<b>{escape(finding.title)}</b>",
         f"{escape(_where(finding.place))}: {_code(finding.source)}",
-        _prose(finding.message),
+        prose_html(finding.message),
     ]
     if rows:
         parts.append(f'<table style="margin:0;font-size:inherit;table-layout:auto">{rows}</table>')
     if with_fix:
-        parts += [f"<b>Repair.</b> {_prose(finding.fix)}", f"Lesson: {_code(finding.lesson)}"]
+        parts += [f"<b>Repair.</b> {prose_html(finding.fix)}", f"Lesson: {_code(finding.lesson)}"]
     body = "".join(f'<div style="margin:5px 0">{part}</div>' for part in parts)
     return f'<div class="tex2jax_ignore mathjax_ignore" style="{_CARD}">{body}</div>'
+
+
+def _row(other: Related) -> str:
+    cells = (escape(_where(other.place)), _code(other.place.source), prose_html(other.note))
+    return (
+        '<tr style="background:none">'
+        + "".join(f'<td style="{_CELL}">{cell}</td>' for cell in cells)
+        + "</tr>"
+    )
 
 
 def _code(text: str) -> str:
     return f'<code style="{_CODE}">{escape(text)}</code>' if text else ""
 
 
-def _prose(text: str) -> str:
+def prose_html(text: str) -> str:
     pieces = re.split("`([^`]*)`", text)
     return "".join(_code(piece) if position % 2 else escape(piece) for position, piece in enumerate(pieces))

@@ -1,5 +1,7 @@
-"""Decides which cuts did harm: a loss with no graph, a term with no gradient, a parameter that never learns."""
+"""Decides which cuts did harm: a loss with no graph, a dead term, a parameter that never learns."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable
 
 import torch
@@ -17,6 +19,7 @@ _LINEAR = _SUMS | {"Mean", "Sum", "Neg", "View", "Squeeze", "Unsqueeze", "ToCopy
 _SCALINGS = {"Mul", "Div"}
 _DISTANCES = {"MseLoss", "SmoothL1Loss", "HuberLoss"}
 _RESIDUAL = _LINEAR | _SCALINGS | _DISTANCES | {"Pow", "Abs", "Sqrt", "Cat", "LinalgVectorNorm", "Norm"}
+_DELIBERATE = ("no_grad", "detach")
 _CHECKS_PER_CUT = 12
 
 
@@ -35,25 +38,28 @@ class Consequences:
         self.last_missing_grad: tuple[Event, Fact] | None = None
         self.frozen_at: Stack = ()
 
-    def passed(self, reach: Reach, call: Call, takers: list[tuple[Node, Birth]]) -> None:
-        """`takers` are the nodes of `reach` that took a value from a cut."""
-        for leaf in reach.leaves.values():
+    def reached(self, leaves: Iterable[torch.Tensor]) -> None:
+        for leaf in leaves:
             for cut in self._cuts.origins.get(leaf) or ():
                 cut.reached_loss = True
+
+    def passed(self, reach: Reach, call: Call, takers: list[tuple[Node, Birth]]) -> None:
+        """`takers` are the nodes of `reach` that took a value from a cut."""
+        self.reached(reach.leaves.values())
         if loose := self._cuts.loose_numbers():
             # Nothing can follow a value through Python or NumPy. Logging comes after the loss is made.
             made = max((self._timeline.history(top).clock for top in reach.tops), default=0)
             for cut in loose:
                 cut.reached_loss |= cut.clock < made
+        uses: dict[CutSite, list[tuple[Constant, Node]]] = defaultdict(list)
         for node, birth in takers:
             for constant in birth.constants:
-                cut = constant.cut
-                cut.reached_loss = True
-                if (
-                    cut.checks < _CHECKS_PER_CUT
-                    and call.accumulates
-                    and self._is_dead_term(constant, node, reach)
-                ):
+                uses[constant.cut].append((constant, node))
+        for cut, pairs in uses.items():
+            cut.reached_loss |= any(constant.number is None for constant, _ in pairs)
+            if call.accumulates and cut.checks < _CHECKS_PER_CUT and cut.iteration == call.at.iteration:
+                cut.checks += 1
+                if self._is_dead_term(cut, pairs, reach):
                     self._constant_terms.setdefault(cut, call.at)
 
     def grad_was_missing(self, tensor: torch.Tensor) -> None:
@@ -69,7 +75,8 @@ class Consequences:
             fact = self._rebinding(tensor, at)
         elif (leaf := self._leaves.known(tensor)) and leaf.differentiated < 0:
             fact = next(iter(self._starving([leaf], at, once_is_enough=True)), None)
-            if fact:
+            # Finding None behind no_grad or detach is how people check that a model is frozen.
+            if isinstance(fact, Cut) and fact.kind not in _DELIBERATE:
                 self._unfed.setdefault(leaf, at)
         self.last_missing_grad = (at, fact) if fact else None
 
@@ -99,9 +106,9 @@ class Consequences:
         return facts
 
     def _rebinding(self, tensor: torch.Tensor, noticed: Event) -> Cut | None:
-        """A tensor computed from a leaf and its own gradient, outside the graph, is that leaf's successor."""
+        """A tensor of a trained leaf's shape, computed from it outside the graph, has taken its place."""
         for cut in self._cuts.origins.get(tensor) or ():
-            if cut.successor and cut.kind in ("no_grad", "data", "detach"):
+            if cut.successor and cut.kind in (*_DELIBERATE, "data"):
                 return Cut(cut.successor, cut.kind, cut.operation, "rebound", noticed)
         return None
 
@@ -110,33 +117,50 @@ class Consequences:
         left = list(leaves)
         for cut in sorted(self._cuts.sites.values(), key=_blame, reverse=True):
             behind = [leaf for leaf in left if _holds_back(cut, leaf)]
-            # Features computed once, on purpose, outside the graph are a frozen encoder and no fault.
-            deliberate = cut.kind in ("no_grad", "detach") and cut.iterations == 1 and not cut.successor
-            if behind and cut.reached_loss and (once_is_enough or not deliberate):
-                names = tuple(leaf.name for leaf in behind)
+            if not (behind and cut.reached_loss):
+                continue
+            names = tuple(leaf.name for leaf in behind)
+            once_learned = all(leaf.differentiated >= 0 for leaf in behind)
+            if once_learned and cut.successor:
+                facts.append(Cut(cut.successor, cut.kind, cut.operation, "rebound", noticed, names))
+            # Features computed once on purpose, or in a later stage of training, are a frozen encoder.
+            elif once_is_enough or cut.kind not in _DELIBERATE or cut.iterations > 1 and not once_learned:
                 facts.append(Cut(cut.first, cut.kind, cut.operation, "starved", noticed, names))
-                left = [leaf for leaf in left if leaf not in behind]
+            else:
+                continue
+            left = [leaf for leaf in left if leaf not in behind]
         return facts
 
-    def _is_dead_term(self, constant: Constant, node: Node, reach: Reach) -> bool:
-        cut, operation = constant.cut, operation_of(node)
-        if cut.kind == "discrete" or operation not in _SUMS | _DISTANCES:
+    def _is_dead_term(self, cut: CutSite, uses: list[tuple[Constant, Node]], reach: Reach) -> bool:
+        if not any(operation_of(node) in _SUMS | _DISTANCES for _, node in uses):
             return False
-        if cut.iteration != self._timeline.iteration or not (constant.is_scalar or cut.kind == "gradient"):
-            return False
-        cut.checks += 1
         if not any(self._leaves.known(leaf) in cut.leaves for leaf in reach.leaves.values()):
             return False
         if cut.kind == "gradient":
+            top = _top_of_loss(reach, _RESIDUAL)
             # An update `w - lr * g` that treats g as a constant is a first-order method, and no fault.
-            is_update = any(child in reach.leaves for child in reach.operations[node])
-            return not is_update and node in _top_of_loss(reach, _RESIDUAL)
-        if node not in _top_of_loss(reach, _LINEAR):
-            return False
-        if constant.number is not None:
-            cut.addends.add(constant.number)
-            return len(cut.addends) > 2  # a literal is the same every time
-        return True
+            return any(
+                node in top
+                and operation_of(node) in _SUMS | _DISTANCES
+                and not any(child in reach.leaves for child in reach.operations[node])
+                for _, node in uses
+            )
+        top = _top_of_loss(reach, _LINEAR)
+        terms = [
+            (use, node) for use, node in uses if use.is_scalar and node in top and operation_of(node) in _SUMS
+        ]
+        tensors = [pair for pair in uses if pair[0].number is None]
+        if tensors:  # a value that also shapes the rest of the loss, as a softmax's shift does, is not dead
+            return all(pair in terms for pair in tensors)
+        return any(self._follows_cut(cut, use.number, node) for use, node in terms if use.number)
+
+    def _follows_cut(self, cut: CutSite, number: tuple[float, float], node: Node) -> bool:
+        """Whether a Python number, step after step, is a fixed multiple of what the cut gave."""
+        seen = cut.addends.setdefault(self._timeline.history(node).site, [])
+        seen.append(number)
+        ratios = [addend / total for addend, total in seen if addend and total]
+        varies = len({total for addend, total in seen if addend and total}) > 1
+        return varies and all(math.isclose(ratio, ratios[0], rel_tol=1e-9) for ratio in ratios)
 
 
 def _holds_back(cut: CutSite, leaf: Leaf) -> bool:
@@ -149,7 +173,7 @@ def _holds_back(cut: CutSite, leaf: Leaf) -> bool:
 def _blame(cut: CutSite) -> tuple[bool, bool, int]:
     """A cut from what is being trained, by accident, and late, is the likeliest cause."""
     trained = any(leaf.in_optimizer for leaf in cut.leaves)
-    return trained, cut.kind not in ("detach", "no_grad", "discrete"), cut.clock
+    return trained, cut.kind not in (*_DELIBERATE, "discrete"), cut.clock
 
 
 def _top_of_loss(reach: Reach, allowed: set[str]) -> set[Node]:

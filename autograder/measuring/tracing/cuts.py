@@ -1,6 +1,6 @@
 """Follows values that have left the graph, to see whether they come back into a loss.
 
-Leaving is ordinary (logging, targets, truncation). It is a fault only by its effect, which `consequences` judges.
+Leaving is ordinary (logging, targets, truncation). Only its effect makes it a fault: see `consequences`.
 """
 
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from autograder.measuring.tracing.facts import CutKind, Event
 from autograder.measuring.tracing.identity import ByIdentity
 from autograder.measuring.tracing.leaves import Leaf, Leaves
 from autograder.measuring.tracing.reach import everything_under
-from autograder.measuring.tracing.timeline import Timeline
+from autograder.measuring.tracing.timeline import Site, Timeline
 
 _WALKS_PER_CUT = 6
 _MOST_LEAVES = 4096
@@ -35,13 +35,14 @@ class CutSite:
     clock: int = -1
     iterations: int = 0
     walks: int = 0
-    used: bool = False  # backward went through the value before the cut, all the same
+    used: bool = False  # it is a scalar that backward also went through, uncut
     reached_loss: bool = False
     successor: Event | None = (
         None  # where it first computed a new value for a leaf, from that leaf's gradient
     )
     checks: int = 0
-    addends: set[float] = field(default_factory=set)
+    total: float = 0.0  # of the Python numbers that it gave in this iteration
+    addends: dict[Site, list[tuple[float, float]]] = field(default_factory=dict)
 
     def add(self, leaves: Iterable[Leaf]) -> None:
         if len(self.leaves) < _MOST_LEAVES and self.iterations <= _WALKS_PER_CUT:
@@ -57,7 +58,7 @@ class Constant:
 
     cut: CutSite
     is_scalar: bool
-    number: float | None = None  # a Python number, which only perhaps came from the cut
+    number: tuple[float, float] | None = None  # a Python number that perhaps came from the cut, and its total
 
 
 class Cuts:
@@ -76,7 +77,7 @@ class Cuts:
                 Event(stack, timeline.iteration, timeline.clock), kind, operation
             )
         if cut.iteration != timeline.iteration:
-            cut.iterations += 1
+            cut.iterations, cut.total = cut.iterations + 1, 0.0
         cut.iteration, cut.clock = timeline.iteration, timeline.clock
         return cut
 
@@ -90,9 +91,13 @@ class Cuts:
                 continue
             tops.append(node)
             birth = self._timeline.history(node)
-            if birth.passed is not None:
-                cut.used = True
-            elif len(birth.watchers) < _WATCHERS_PER_NODE:
+            if cut.kind == "copy":
+                for watcher in birth.watchers:
+                    watcher.used |= not isinstance(
+                        watcher, CutSite
+                    )  # kept for a loss, which the copy cut off
+            if source.numel() == 1 and len(birth.watchers) < _WATCHERS_PER_NODE:
+                cut.used |= birth.passed is not None
                 birth.watchers += (cut,)
         if tops and cut.walks < _WALKS_PER_CUT * (8 if cut.kind == "no_grad" else 1):
             cut.walks += 1
@@ -101,13 +106,16 @@ class Cuts:
             cut.behind_graph.update(leaves[:_MOST_LEAVES])
 
     def mark(self, result: Any, origins: Origins) -> None:
+        if not origins:
+            return
         origins = tuple(dict.fromkeys(origins))[-_MOST_CUTS_PER_VALUE:]
         for tensor in result if isinstance(result, tuple | list) else (result,):
             if isinstance(tensor, torch.Tensor):
                 self.origins.set(tensor, origins)
 
-    def became_numbers(self, origins: Origins) -> None:
+    def became_numbers(self, origins: Origins, value: float) -> None:
         for cut in origins:
+            cut.total += value
             self._as_numbers.pop(cut, None)
             self._as_numbers[cut] = self._timeline.iteration
 

@@ -100,6 +100,7 @@ class StaleOptimizer:
     step: Event
     replaced: Stack
     left_out: tuple[str, ...]
+    is_unregistered: bool = False  # the model keeps them in a plain list or dict
 
 
 @dataclass(frozen=True)
@@ -178,4 +179,11 @@ class Trace:
     silent: list[Fact] = field(default_factory=list)
     explains_exception: bool = False  # the exception that ended the run is among them
     cut_short: bool = False
+    ran_again: dict[str, bool] = field(
+        default_factory=dict
+    )  # operations run twice, and if they save anything
+    writes: dict[Place, bool] = field(
+        default_factory=dict
+    )  # in-place changes, and if they went through .data
+    backward_calls: int = 0
     lapses: list[str] = field(default_factory=list)  # what the tracer could not follow

@@ -1,5 +1,7 @@
 """Notices graphs that pile up, by taking a census whenever the number of live nodes reaches a new high."""
 
+import re
+import weakref
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -9,14 +11,16 @@ from autograder.internals.nodes import held_tensors
 from autograder.measuring.graph import memory_of
 from autograder.measuring.places import Place, Stack
 from autograder.measuring.tracing.consequences import operation_of
-from autograder.measuring.tracing.facts import Event, Hoard
+from autograder.measuring.tracing.facts import Event, Hoard, Holder
 from autograder.measuring.tracing.holders import Path, describe, graph_tensors
 from autograder.measuring.tracing.reach import Reach, everything_under
 from autograder.measuring.tracing.timeline import Birth, Site, Timeline
 
 ENOUGH_GRAPHS = 4
+_LONG_ROLLOUT = 16
 _GROWTH = 1.25
 _CHAINS_INSPECTED = 48
+_COMPREHENSION = re.compile(r"\S.* for .+ in ")
 _ACCUMULATIONS = {"Add", "Sub", "Cat", "Lerp", "CopySlices", "Maximum", "Minimum"}
 
 
@@ -25,10 +29,12 @@ class _Suspect:
     path: Path
     newest: Site
     nearby: Stack
+    stored_at: Place | None
     first_iteration: int
     graphs: int = 0
     nodes: int = 0
     saved_bytes: int = 0
+    grows: bool = False
     across_iterations: bool = False
     used: bool = False  # a later backward call went through the older graphs, so they were kept for a reason
 
@@ -37,10 +43,14 @@ class Hoards:
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
         self._next_census = ENOUGH_GRAPHS
+        self._outputs: list[weakref.ref[Tensor]] = []
         self._suspects: dict[tuple[Stack, bool], _Suspect] = {}
 
-    def census_if_grown(self) -> None:
+    def recorded(self, output: Tensor) -> None:
+        self._outputs.append(weakref.ref(output))
         live = self._timeline.live_nodes()
+        if len(self._outputs) > 2 * live + 64:
+            self._outputs = [reference for reference in self._outputs if reference() is not None][-live - 1 :]
         if live > self._next_census:
             self._next_census = int(live * _GROWTH) + 1
             self._census()
@@ -52,10 +62,13 @@ class Hoards:
         }
         hoards = []
         for suspect in self._suspects.values():
-            if suspect.used or not (suspect.across_iterations or include_unfinished):
+            if suspect.used or not suspect.grows or not (suspect.across_iterations or include_unfinished):
                 continue
             stack = suspect.newest.stack
-            holder = describe(suspect.path, stack, suspect.nearby)
+            if suspect.stored_at:
+                holder = Holder("", False, True, suspect.stored_at)
+            else:
+                holder = describe(suspect.path, stack, suspect.nearby)
             if suspect.across_iterations or not _is_training_code(holder.stored_at, stack, trained):
                 built = Event(stack, suspect.first_iteration, suspect.newest.first_clock)
                 hoards.append(Hoard(holder, built, suspect.graphs, suspect.nodes, suspect.saved_bytes))
@@ -82,8 +95,26 @@ class Hoards:
                     singles.pop(member, None)
         for tensor, path in list(singles.values())[:_CHAINS_INSPECTED]:
             self._inspect([tensor], path)
+        self._inspect_comprehension()
 
-    def _inspect(self, tensors: list[Tensor], path: Path) -> None:
+    def _inspect_comprehension(self) -> None:
+        """A list that a comprehension is still building is in no variable."""
+        place = next((p for p in self._timeline.site().stack if _COMPREHENSION.search(p.source)), None)
+        if place is None or ".forward" in place.function:
+            return
+        alive = [
+            tensor for reference in self._outputs if (tensor := reference()) is not None and tensor.grad_fn
+        ]
+        inside = [tensor for tensor in alive if place in self._timeline.history(tensor.grad_fn).stack]
+        operations = everything_under(tensor.grad_fn for tensor in inside).operations
+        consumed = {child for inputs in operations.values() for child in inputs}
+        finished = list({id(t): t for t in inside if t.grad_fn not in consumed}.values())[:-1]
+        if len(finished) >= ENOUGH_GRAPHS and not any(
+            self._timeline.history(t.grad_fn).passed for t in finished
+        ):
+            self._inspect(finished, Path("", (), in_container=True), place)
+
+    def _inspect(self, tensors: list[Tensor], path: Path, stored_at: Place | None = None) -> None:
         history = self._timeline.history
         site = history(tensors[-1].grad_fn).site
         is_list = len(tensors) > 1
@@ -96,24 +127,27 @@ class Hoards:
         graphs = len({birth.iteration for birth in links})
         across_iterations = graphs >= ENOUGH_GRAPHS
         if not across_iterations:
-            if any(birth.passed for birth in births) or not (is_list or _is_running_total(reach, site)):
+            if any(birth.passed for birth in births) or not is_list and _is_within_forward(path, site):
                 return
             graphs = min(len(links), _forward_passes(reach))
-        if graphs < ENOUGH_GRAPHS:
+        is_sum = is_list or across_iterations or operation_of(reach.tops[0]) in _ACCUMULATIONS
+        if graphs < (ENOUGH_GRAPHS if is_sum else _LONG_ROLLOUT):
             return
         if suspect is None:
             first = min(birth.iteration for birth in links)
-            suspect = _Suspect(path, site, self._timeline.site().stack, first)
+            suspect = _Suspect(path, site, self._timeline.site().stack, stored_at, first)
             self._suspects[site.stack, is_list] = suspect
+        # One call of a solver or a recurrent layer also leaves a long chain, but a chain that does not grow.
+        suspect.grows |= is_list or across_iterations or graphs > suspect.graphs > 0
         if graphs >= suspect.graphs:
             suspect.graphs, suspect.nodes, suspect.saved_bytes = graphs, len(births), _saved_bytes(reach)
         suspect.across_iterations |= across_iterations
         _watch_older_half(births, suspect)
 
 
-def _is_running_total(reach: Reach, site: Site) -> bool:
-    in_a_forward_pass = any(place.function.endswith(".forward") for place in site.stack)
-    return operation_of(reach.tops[0]) in _ACCUMULATIONS and not in_a_forward_pass
+def _is_within_forward(path: Path, site: Site) -> bool:
+    """A module's state may grow through the time steps of a single forward pass."""
+    return path.is_attribute and any(place.function.endswith(".forward") for place in site.stack)
 
 
 def _forward_passes(reach: Reach) -> int:

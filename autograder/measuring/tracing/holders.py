@@ -18,6 +18,8 @@ from autograder.measuring.tracing.facts import Holder
 
 _MOST_OBJECTS = 20_000
 _ITEMS_PER_CONTAINER = 512
+_FIELDS_OF_A_RECORD = 6
+_LIBRARY_HOLDERS = ("torch.utils.data", "torch.distributions")
 _GROWERS = {"append", "appendleft", "extend", "insert", "add", "update", "put", "push", "setdefault"}
 _MODULE_INTERNALS = frozenset(vars(nn.Module())) - {"_modules", "_buffers"}
 
@@ -28,7 +30,6 @@ class Path:
 
     name: str  # as far as the first list, or to the value itself
     words: tuple[str, ...]
-    function: str  # whose variable it starts from
     is_attribute: bool = False
     in_container: bool = False
     files: tuple[str, ...] = ()  # where the classes on the way are defined
@@ -38,7 +39,7 @@ class Path:
             return self
         methods = (value for value in vars(type(owner)).values() if isinstance(value, FunctionType))
         files = tuple({method.__code__.co_filename for method in methods})
-        return Path(f"{self.name}.{name}", (name,), self.function, True, False, files + self.files)
+        return Path(f"{self.name}.{name}", (name,), True, False, files + self.files)
 
     def item(self, key: object, is_record: bool) -> "Path":
         if self.in_container:
@@ -57,7 +58,7 @@ def graph_tensors(frames: list[FrameType]) -> Iterator[tuple[Tensor, Path]]:
             is_local = name in code.co_varnames or name in code.co_cellvars
             # What a forward pass holds for its own duration is the graph being built.
             if not is_history(name) and not (is_local and code.co_name == "forward" and name != "self"):
-                pending.append((value, Path(name, (name,), code.co_name if is_local else "")))
+                pending.append((value, Path(name, (name,))))
     seen = set()
     for _ in range(_MOST_OBJECTS):
         if not pending:
@@ -80,14 +81,19 @@ def _parts(value: Any, path: Path) -> Iterable[tuple[object, Path]]:
         return [(item, inside) for item in islice(value, _ITEMS_PER_CONTAINER)]
     if issubclass(kind, dict):
         items = list(islice(dict.items(value), _ITEMS_PER_CONTAINER))
-        return [(item, path.item(key, type(key) is str and key.isidentifier())) for key, item in items]
+        is_index = len(items) > _FIELDS_OF_A_RECORD and all(
+            issubclass(type(item), Tensor) for _, item in items
+        )
+        return [(item, path.item(key, type(key) is str and not is_index)) for key, item in items]
     if issubclass(kind, nn.Module):
         own = {name: part for name, part in vars(value).items() if name not in _MODULE_INTERNALS}
-        own |= own.pop("_modules", {}) | own.pop("_buffers", {})
+        own.update([*own.pop("_modules", {}).items(), *own.pop("_buffers", {}).items()])
         return [(part, path.attribute(name, value)) for name, part in own.items() if _may_hold(part)]
     if _is_users_object(kind):
         names = getattr(value, "__dict__", {})
         return [(part, path.attribute(name, value)) for name, part in names.items() if _may_hold(part)]
+    if str(kind.__module__).startswith(_LIBRARY_HOLDERS):
+        return [(part, path) for part in getattr(value, "__dict__", {}).values() if _may_hold(part)]
     return ()
 
 
@@ -112,7 +118,7 @@ def describe(path: Path, built: Stack, nearby: Stack = ()) -> Holder:
 
 
 def _where_stored(path: Path, built: Stack, nearby: Stack) -> tuple[Place, bool] | None:
-    """The statement that puts the tensor there. PyTorch never sees `losses.append(loss)`, so this reads the source."""
+    """The statement that puts the tensor there. PyTorch never sees an `append`, so this reads the source."""
     known = {place.file: place for place in (*nearby, *built)}
     if not known:
         return None
@@ -146,7 +152,7 @@ def _where_stored(path: Path, built: Stack, nearby: Stack) -> tuple[Place, bool]
     return best
 
 
-def _stores(file: str) -> Iterator[tuple[ast.stmt, str, str, bool]]:
+def _stores(file: str) -> Iterator[tuple[ast.stmt | ast.Call, str, str, bool]]:
     """Each statement that stores something: its function, its target, and whether it adds to a container."""
     try:
         pending: list[tuple[ast.AST, str]] = [(ast.parse("".join(linecache.getlines(file))), "")]
@@ -159,7 +165,7 @@ def _stores(file: str) -> Iterator[tuple[ast.stmt, str, str, bool]]:
                 yield node, scope, " ".join(map(ast.unparse, targets)), isinstance(targets[0], ast.Subscript)
             case ast.AugAssign(target=target) | ast.AnnAssign(target=target):
                 yield node, scope, ast.unparse(target), isinstance(node.value, ast.List)
-            case ast.Expr(value=ast.Call(func=ast.Attribute(value=target, attr=verb))) if verb in _GROWERS:
+            case ast.Call(func=ast.Attribute(value=target, attr=verb)) if verb in _GROWERS:
                 yield node, scope, ast.unparse(target), True
             case _:
                 if isinstance(node, ast.FunctionDef | ast.ClassDef):

@@ -8,7 +8,7 @@ Value = TypeVar("Value")
 
 
 class ByIdentity(Generic[Value]):
-    """torch.utils.weak makes a reference for each look-up, which is too slow for every operation's arguments."""
+    """torch.utils.weak makes a reference at each look-up: too slow for every operation's arguments."""
 
     def __init__(self) -> None:
         self.values: dict[int, Value] = {}  # by id

@@ -9,6 +9,7 @@ from torch import nn
 from autograder.internals.operations import version_of
 from autograder.measuring.graph import memory_of
 from autograder.measuring.names import named_tensors, variables_of
+from autograder.measuring.places import Stack
 from autograder.measuring.tracing.facts import Call, Event, Uncleared
 from autograder.measuring.tracing.identity import ByIdentity
 from autograder.measuring.tracing.timeline import Timeline
@@ -18,11 +19,13 @@ from autograder.measuring.tracing.timeline import Timeline
 class Leaf:
     name: str
     is_parameter: bool
+    made_at: Stack = ()
     named: bool = False
     in_module: bool = False
     in_optimizer: bool = False
     used_in_graph: bool = False
     differentiated: int = -1  # the clock of the last backward or grad call that reached it
+    is_probed: bool = False  # autograd.grad has been asked about a graph that it is part of
     fed_by: Call | None = None  # the last call that added to its .grad
     grad_was_read: bool = False
     changed: int = -1

@@ -10,8 +10,9 @@ from torch import nn
 from torch.optim import Optimizer
 
 from autograder.measuring.graph import memory_of
+from autograder.measuring.names import modules_in, unregistered_parameters, variables_of
 from autograder.measuring.places import Stack
-from autograder.measuring.tracing.facts import Call, Discarded, Event, Fact, StaleOptimizer
+from autograder.measuring.tracing.facts import Cut, Discarded, Event, Fact, StaleOptimizer
 from autograder.measuring.tracing.leaves import Leaf, Leaves
 from autograder.measuring.tracing.timeline import Timeline
 
@@ -68,8 +69,20 @@ class Optimizers:
             added = map(self._leaves.of, part.parameters() if isinstance(part, nn.Module) else [part])
             self._additions.append(_Addition(self._timeline.now(), list(added), siblings))
 
-    def stepped(self, optimizer: Optimizer) -> None:
-        step = self._timeline.now()
+    def about_to_step(self, optimizer: Optimizer) -> None:
+        history = self._alive.setdefault(optimizer, _History())
+        if history.ever_had_gradient:
+            return
+        tensors = list(_parameters(optimizer))
+        if any(tensor.grad is not None for tensor in tensors):
+            history.ever_had_gradient, history.discarded = True, None
+            return
+        since = history.steps[-1].clock if history.steps else -1
+        calls = [leaf.fed_by for leaf in map(self._leaves.of, tensors) if leaf.fed_by]
+        if not history.discarded and (fed := next((call for call in calls if call.at.clock > since), None)):
+            history.discarded = Discarded(fed, history.cleared, self._timeline.now())
+
+    def stepped(self, optimizer: Optimizer, step: Event) -> None:
         history = self._alive.get(optimizer) or self._alive.setdefault(optimizer, _History())
         tensors = [tensor for tensor in _parameters(optimizer) if tensor.requires_grad]
         history.held = [self._leaves.of(tensor) for tensor in tensors]
@@ -79,12 +92,8 @@ class Optimizers:
         if not history.steps:
             self._stepped[history.built or step.stack] = history
             self._leaves.learn_names()
+            self._check_unregistered(history, step)
         history.steps.append(step)
-        fed = next(
-            (leaf.fed_by for leaf in history.held if leaf.fed_by and leaf.fed_by.at.clock > since), None
-        )
-        if not history.ever_had_gradient:
-            self._check_discarded(history, tensors, fed, step)
         if self._additions:
             self._check_additions(history, step)
         if not any(leaf.differentiated > since for leaf in history.held):
@@ -103,7 +112,7 @@ class Optimizers:
         return min(steps, key=lambda step: step.clock, default=None)
 
     def starved(self) -> Iterator[tuple[Event, list[Leaf]]]:
-        """For each optimizer, its last step and the parameters that backward has stopped reaching, or never did."""
+        """Each optimizer's last step, and the parameters that backward no longer reaches, or never did."""
         for history in self._stepped.values():
             recent = history.steps[max(len(history.steps) - 3, 0)].clock if len(history.steps) > 2 else 0
             leaves = [
@@ -112,20 +121,16 @@ class Optimizers:
             if leaves:
                 yield history.steps[-1], leaves
 
-    def facts(self) -> list[Fact]:
+    def facts(self, cuts: list[Fact]) -> list[Fact]:
+        """`cuts` starve parameters too. The most specific account of why comes first."""
+
         def still_left_out(found: dict[Stack, tuple[StaleOptimizer, list[Leaf]]]) -> list[Fact]:
             return [fact for fact, leaves in found.values() if not all(leaf.is_trained for leaf in leaves)]
 
         discarded = [history.discarded for history in self._stepped.values() if history.discarded]
-        return [*(still_left_out(self._left_out) or still_left_out(self._idle)), *discarded]
-
-    def _check_discarded(
-        self, history: _History, tensors: list[torch.Tensor], fed: Call | None, step: Event
-    ) -> None:
-        if any(tensor.grad is not None for tensor in tensors):
-            history.ever_had_gradient, history.discarded = True, None
-        elif fed and not history.discarded:
-            history.discarded = Discarded(fed, history.cleared, step)
+        if left_out := still_left_out(self._left_out):
+            cuts = [fact for fact in cuts if not (isinstance(fact, Cut) and fact.starved)]
+        return [*left_out, *cuts, *discarded] or still_left_out(self._idle)
 
     def _check_additions(self, history: _History, step: Event) -> None:
         for addition in list(self._additions):
@@ -136,6 +141,16 @@ class Optimizers:
                 self._additions.remove(addition)
             elif not orphans:
                 self._additions.remove(addition)
+
+    def _check_unregistered(self, history: _History, step: Event) -> None:
+        for frame in self._timeline.frames():
+            for model in modules_in(variables_of(frame)):
+                leaves = [self._leaves.of(tensor) for tensor in unregistered_parameters(model)]
+                fed = [leaf for leaf in leaves if leaf.fed_by and leaf.made_at and not leaf.is_trained]
+                if fed and any(self._leaves.of(tensor) in history.held for tensor in model.parameters()):
+                    names = tuple(leaf.name for leaf in fed)
+                    fact = StaleOptimizer(history.built, step, fed[0].made_at, names, is_unregistered=True)
+                    self._left_out.setdefault(fed[0].made_at[:1], (fact, fed))
 
     def _check_idle(self, history: _History, step: Event, since: int) -> None:
         orphans = [

@@ -28,7 +28,7 @@ _LOOKS_PER_LINE = 3
 
 
 class Enough(BaseException):
-    """Ends a run that has taken the steps asked for. Not an Exception, so that the script does not catch it."""
+    """Ends a run that has taken the steps asked for. Not an Exception, which the script might catch."""
 
 
 class Passes:
@@ -55,6 +55,8 @@ class Passes:
         self._running: dict[int, Call] = {}  # by thread
         self._looks: Counter[Stack] = Counter()
         self._silent: dict[Stack, Reuse] = {}
+        self.ran_again: dict[str, bool] = {}
+        self.count = 0
 
     def intercept(self, engine_call: EngineCall, proceed: Callable[[], Any]) -> Any:
         # A reentrant checkpoint calls the engine from inside a call; on CUDA, from another thread.
@@ -92,6 +94,7 @@ class Passes:
         timeline = self._timeline
         site = timeline.site()
         timeline.visit(site)
+        self.count += 1
         at = Event(site.stack, timeline.iteration, timeline.clock)
         return Call(
             at, engine_call.keep_graph, engine_call.create_graph, engine_call.accumulates, timeline.updates
@@ -137,6 +140,7 @@ class Passes:
             self._leaves.of(leaf).differentiated = call.at.clock
         if engine_call.accumulates:
             self._leaves.after_accumulating(reach.leaves.values())
+        self._consequences.reached(root for root in engine_call.roots if node_of(root) is None)
         self._consequences.passed(reach, call, [pair for pair in births.items() if pair[1].constants])
         if not (is_nested or call.creates_graph) and (call.accumulates or not call.keeps_graph):
             self._timeline.close_iteration()
@@ -145,6 +149,8 @@ class Passes:
         earlier = birth.passed
         if earlier is None or earlier is call:
             return False
+        if type(node).__name__ not in self.ran_again:
+            self.ran_again[type(node).__name__] = bool(saved_slots(node))
         retentions = self._retentions
         if earlier.keeps_graph and any(map(retentions.is_unproven, (earlier, call))) and saved_slots(node):
             retentions.needed(earlier)
@@ -155,6 +161,9 @@ class Passes:
     def _follow_gradients(
         self, whole: Reach, reach: Reach, engine_call: EngineCall, call: Call, results: Any
     ) -> None:
+        if not call.accumulates:
+            for leaf in whole.leaves.values():
+                self._leaves.of(leaf).is_probed = True
         if call.creates_graph:
             gradients = [leaf.grad for leaf in reach.leaves.values()] if call.accumulates else results
             tops = [gradient.grad_fn for gradient in gradients if gradient is not None and gradient.grad_fn]
@@ -187,6 +196,8 @@ class Passes:
         if FREED_ERROR in message:
             return self._reuses.after_freed_error(reach, call)
         if MODIFIED_ERROR in message:
+            for node in reach.operations:
+                self._is_carried(node, self._timeline.history(node), call)  # this call did want what was kept
             return self._reuses.after_modified_error(reach, call)
         if _NO_GRAPH_ERROR in message:
             roots = [

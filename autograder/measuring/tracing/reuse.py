@@ -1,4 +1,4 @@
-"""Finds where a backward call's graph joins a piece that an earlier call owned, or a tensor that has changed."""
+"""Finds where a backward call's graph joins a piece of an earlier one, or a tensor that has changed."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -10,7 +10,7 @@ from autograder.measuring.graph import inputs_first, memory_of
 from autograder.measuring.tracing.consequences import operation_of
 from autograder.measuring.tracing.facts import Call, Fact, Holder, Overwrite, Reuse, Write
 from autograder.measuring.tracing.holders import Path, describe, graph_tensors
-from autograder.measuring.tracing.leaves import Leaves
+from autograder.measuring.tracing.leaves import Leaf, Leaves
 from autograder.measuring.tracing.optimizers import Optimizers
 from autograder.measuring.tracing.reach import Reach, everything_under
 from autograder.measuring.tracing.timeline import Birth, Timeline
@@ -46,7 +46,7 @@ class Reuses:
                 return birth.clock == 0
             if earlier.at.iteration < call.at.iteration:
                 return birth.iteration < call.at.iteration
-            return birth.clock <= earlier.at.clock or birth.stack == earlier.at.stack
+            return birth.passed is not None
 
         return [*self._joins("freed", reach, call, spent, is_old)]
 
@@ -65,7 +65,7 @@ class Reuses:
         write, name = None, "a tensor"
         if slot.tensor is not None and slot.expected_version is not None:
             memory = memory_of(slot.tensor)
-            writes = [self._writes.first_after(memory, slot.expected_version, birth.clock)]
+            writes = [self._writes.first_after(slot.tensor, slot.expected_version, birth.clock)]
             if step := self._optimizers.first_step_on(memory, birth.clock):
                 writes.append(Write(step, by_optimizer=True))
             write = min(filter(None, writes), key=lambda write: write.at.clock, default=None)
@@ -122,6 +122,7 @@ class Reuses:
             used = None if user is None else history(user)
             is_sum = user is not None and operation_of(user) == "Add"
             is_running_sum = used is not None and used.site is birth.site and _is_scalar_sum(joint)
+            holder = self._holder(joint, held, call)
             reuses.append(
                 Reuse(
                     outcome=outcome,
@@ -131,7 +132,7 @@ class Reuses:
                     saved=saver.event,
                     used=None if used is None else used.event,
                     first_used=birth.consumer.stack if birth.consumer else (),
-                    holder=self._holder(joint, held, call),
+                    holder=holder,
                     built_again=any(b.stack and b.site.iteration > b.iteration for b in (birth, saver)),
                     is_summed_loss=is_sum and (birth.was_root or is_running_sum),
                     has_new_forward=has_new_forward,
@@ -139,11 +140,7 @@ class Reuses:
                     changed_leaves=()
                     if is_view
                     else tuple(leaf.name for leaf in leaves if leaf.changed > saver.clock),
-                    lost_parameter=len(leaves) == 1
-                    and bool(birth.stack)
-                    and leaves[0].is_parameter
-                    and len(under.operations) <= 2
-                    and not (leaves[0].in_module or leaves[0].is_trained),
+                    lost_parameter=bool(birth.stack) and _is_lost_parameter(leaves, holder),
                     feeds_gradient=earlier is not None and earlier.at.stack in gradients,
                 )
             )
@@ -167,3 +164,11 @@ class Reuses:
 
 def _is_scalar_sum(node: Node) -> bool:
     return operation_of(node) == "Add" and returns_scalar(node)
+
+
+def _is_lost_parameter(leaves: list[Leaf], holder: Holder | None) -> bool:
+    if len(leaves) != 1 or leaves[0].in_module or leaves[0].is_trained:
+        return False
+    # An input that requires grad so that something can be differentiated by it is not meant to move.
+    is_input = leaves[0].is_probed or leaves[0].grad_was_read
+    return leaves[0].is_parameter or holder is not None and holder.is_attribute and not is_input

@@ -24,6 +24,7 @@ from autograder.measuring.tracing.cuts import Cuts
 from autograder.measuring.tracing.facts import Event, Fact, LeafWrite, NonLeaf, Trace
 from autograder.measuring.tracing.hoards import Hoards
 from autograder.measuring.tracing.leaves import Leaves
+from autograder.measuring.tracing.leaving import Leaving
 from autograder.measuring.tracing.optimizers import Optimizers
 from autograder.measuring.tracing.passes import Enough, Passes
 from autograder.measuring.tracing.reuse import Reuses
@@ -72,10 +73,9 @@ class Tracer:
         self._passes = Passes(
             timeline, leaves, cuts, self._consequences, reuses, self._explained, self._guard, steps
         )
-        self._calls = Calls(
-            timeline, leaves, self._writes, cuts, self._consequences, self._hoards.census_if_grown
-        )
-        self._watcher = Watcher(self._calls.observer_for, self._guard.note)
+        self._leaving = Leaving(timeline, leaves, cuts)
+        calls = Calls(timeline, leaves, self._writes, cuts, self._leaving, self._consequences, self._hoards)
+        self._watcher = Watcher(calls.observer_for, self._guard.note)
         self._explained_errors: set[tuple[int, str]] = set()
         self._errors = 0
         self._installed = ExitStack()
@@ -105,9 +105,11 @@ class Tracer:
         enter(nn.modules.module.register_module_parameter_registration_hook(self._registered))
         enter(self._after(nn.Module, "__init__", self._writes.layer_built))
         enter(self._after(Optimizer, "zero_grad", self._optimizers.cleared))
-        enter(self._after(torch.inference_mode, "__enter__", self._inference_began))
-        enter(self._after(torch.inference_mode, "__exit__", self._inference_ended))
+        enter(self._after(torch.inference_mode, "__enter__", self._grad_mode_set))
+        enter(self._after(torch.inference_mode, "__exit__", self._grad_mode_set))
         enter(replaced(Optimizer, "add_param_group", self._watching_groups(Optimizer.add_param_group)))
+        enter(self._watching_wrapper(nn.Parameter, "nn.Parameter"))
+        enter(self._watching_wrapper(torch.autograd.Variable, "Variable"))
         enter(self._watcher.watching())
 
     def _after(self, owner: type, name: str, notice: Callable[[Any], None]) -> Any:
@@ -143,22 +145,35 @@ class Tracer:
         with self._guard, unobserved():
             self._optimizers.registered(parent, name, part)
 
-    def _inference_began(self, mode: torch.inference_mode) -> None:
-        if mode.mode:
-            self._calls.grad_turned_off(sys._getframe(2))
+    def _grad_mode_set(self, _mode: torch.inference_mode) -> None:
+        self._leaving.grad_mode_set(sys._getframe(2), torch.is_grad_enabled())
 
-    def _inference_ended(self, _mode: torch.inference_mode) -> None:
-        if torch.is_grad_enabled():
-            self._calls.grad_turned_on()
+    def _watching_wrapper(self, kind: Any, name: str) -> Any:
+        """A function mode does not see these constructors, each of which makes a new leaf."""
+        construct = kind.__new__
 
-    def _before_step(self, _optimizer: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        def new(cls: type, *args: Any, **kwargs: Any) -> Any:
+            leaf = construct(cls, *args, **kwargs)
+            if args and isinstance(args[0], torch.Tensor):
+                with self._guard, unobserved():
+                    self._leaves.of(leaf).made_at = self._timeline.site().stack
+                    self._leaving.wrapped(args[0], leaf, name, sys._getframe(1))
+            return leaf
+
+        return replaced(kind, "__new__", staticmethod(new))
+
+    def _before_step(self, optimizer: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         # An optimizer's own arithmetic is most of a small step's calls, and tells nothing. A closure does.
         if not any(map(callable, (*args[1:], *kwargs.values()))):
             self._watcher.step_aside()
+            with self._guard, unobserved():
+                self._optimizers.about_to_step(optimizer)
 
     def _after_step(self, optimizer: Optimizer, _args: Any, _kwargs: Any) -> None:
         with self._guard, unobserved():
-            self._optimizers.stepped(optimizer)
+            step = self._timeline.now()
+            self._optimizers.stepped(optimizer, step)
+            self._writes.places.update(dict.fromkeys(step.stack[:1], False))
         self._watcher.step_back()
 
     def _explained(self, error: BaseException, causes: list[Fact]) -> None:
@@ -174,12 +189,13 @@ class Tracer:
             self._explained(error, self._causes_outside_backward(error))
             trace.explains_exception = _signature(error) in self._explained_errors
         trace.cut_short = isinstance(error, Enough | KeyboardInterrupt)
+        trace.backward_calls, trace.ran_again = self._passes.count, self._passes.ran_again
+        trace.writes = self._writes.places
         crashed = isinstance(error, Exception) and not isinstance(error, torch.OutOfMemoryError | MemoryError)
         reuses, retentions = self._passes.facts()
         trace.silent += [
             *reuses,
-            *self._optimizers.facts(),
-            *self._consequences.facts(self._optimizers.starved()),
+            *self._optimizers.facts(self._consequences.facts(self._optimizers.starved())),
             *self._leaves.facts(),
             *retentions,
             *self._hoards.facts(include_unfinished=not crashed),

@@ -46,7 +46,7 @@ def to_boxes(graph: Graph) -> list[Box]:
 
 
 def count_states(nodes: list[GraphNode]) -> str:
-    counts = Counter(node.state for node in nodes)
+    counts: Counter[str] = Counter(node.state for node in nodes)
     states = ("live", "freed", "modified in place", "saves nothing")
     return ", ".join(f"{state}: {counts[state]:,}" for state in states if counts[state])
 

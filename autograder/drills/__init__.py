@@ -1,0 +1,1 @@
+"""Fresh prediction puzzles, made from the ideas of the course."""

@@ -1,0 +1,78 @@
+"""What `explain` costs, beside a plain run and anomaly mode, and whether its own memory stays flat.
+
+Run with `.venv/bin/python benchmarks/explain_speed.py`. The three take turns, and times are CPU times.
+"""
+
+import gc
+import io
+import platform
+import statistics
+import time
+import tracemalloc
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+
+import torch
+from torch import nn
+
+from autograder import explain
+
+ROUNDS = 9
+WATCHERS: dict[str, Callable[[], AbstractContextManager[object]]] = {
+    "plain": nullcontext,
+    "set_detect_anomaly(True)": lambda: torch.autograd.set_detect_anomaly(True),
+    "explain()": explain,
+}
+
+
+def make_loop(width: int, layers: int, batch: int, kind: type) -> Callable[[int], None]:
+    hidden = [part for _ in range(layers) for part in (nn.Linear(width, width), nn.ReLU())]
+    model = nn.Sequential(*hidden, nn.Linear(width, 1))
+    optimizer = kind(model.parameters(), lr=1e-3)
+    inputs, targets = torch.randn(batch, width), torch.randn(batch, 1)
+
+    def train(steps: int) -> None:
+        for _ in range(steps):
+            optimizer.zero_grad()
+            loss = nn.functional.mse_loss(model(inputs), targets)
+            loss.backward()
+            optimizer.step()
+            loss.item()
+
+    return train
+
+
+def compare(title: str, train: Callable[[int], None], steps: int) -> None:
+    train(5)
+    seconds: dict[str, list[float]] = {name: [] for name in WATCHERS}
+    for _ in range(ROUNDS):
+        for name, watcher in WATCHERS.items():
+            start = time.process_time()
+            with redirect_stdout(io.StringIO()), watcher():
+                train(steps)
+            seconds[name].append((time.process_time() - start) / steps)
+    print(title)
+    for name, times in seconds.items():
+        ratio = statistics.median(own / plain for own, plain in zip(times, seconds["plain"], strict=True))
+        print(f"  {name:<26}{statistics.median(times) * 1000:7.2f} ms a step {ratio:6.2f}x")
+
+
+def own_memory(train: Callable[[int], None]) -> None:
+    readings = []
+    with redirect_stdout(io.StringIO()), explain():
+        tracemalloc.start()
+        for steps in (1_000, 9_000):
+            train(steps)
+            gc.collect()
+            readings.append(tracemalloc.get_traced_memory()[0])
+        tracemalloc.stop()
+    print(f"Python heap under explain(): {readings[0]:,} B after 1,000 steps, {readings[1]:,} B after 10,000")
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    print(f"torch {torch.__version__}, Python {platform.python_version()}, {platform.machine()}, one thread")
+    compare("Tiny loop, SGD", make_loop(16, 1, 8, torch.optim.SGD), 500)
+    compare("Tiny loop, Adam", make_loop(16, 1, 8, torch.optim.Adam), 500)
+    compare("Larger step, Adam", make_loop(256, 8, 640, torch.optim.Adam), 20)
+    own_memory(make_loop(16, 1, 8, torch.optim.SGD))

@@ -1,0 +1,235 @@
+"""`with explain():` and `diagnose`."""
+
+import gc
+import sys
+import threading
+import warnings
+import weakref
+
+import pytest
+import torch
+from torch import nn
+
+from autograder import explain, show
+from autograder.diagnosing.run import diagnose
+from autograder.errors import UsageError
+from autograder.showing.findings import findings_html, findings_text
+
+
+def reuse_features(steps=3):
+    encoder, head = nn.Linear(2, 2), nn.Linear(2, 1)
+    features = encoder(torch.ones(4, 2))  # <b>once</b> & "for all"
+    for _ in range(steps):
+        loss = head(features).sum()
+        loss.backward()
+
+
+def make_loop():
+    model = nn.Sequential(nn.Linear(2, 2), nn.ReLU(inplace=True))
+    optimizer, steps = torch.optim.SGD(model.parameters(), lr=0.01), [0]
+
+    def train(count):
+        for _ in range(count):
+            optimizer.zero_grad()
+            loss = model(torch.ones(1, 2)).sum()
+            loss.item()
+            loss.backward()
+            optimizer.step()
+            steps[0] += 1
+
+    return train, steps
+
+
+def global_state():
+    return (
+        torch.is_anomaly_enabled(),
+        torch.is_anomaly_check_nan_enabled(),
+        torch.overrides._get_current_function_mode_stack(),
+        torch.autograd.Variable._execution_engine,
+        torch.overrides.has_torch_function,
+        torch.fx.traceback.format_stack,
+        warnings.showwarning,
+        *(
+            dict(vars(kind))
+            for kind in (nn.Module, nn.Parameter, torch.autograd.Variable, torch.inference_mode)
+        ),
+        torch.optim.Optimizer.zero_grad,
+        len(nn.modules.module._global_parameter_registration_hooks),
+    )
+
+
+def test_it_tells_who_built_freed_and_reused_and_swallows_the_error(capsys):
+    with explain() as explanation:
+        reuse_features()
+    (finding,) = explanation.findings
+    assert (finding.kind, finding.lesson) == ("built-once", "03-the-second-model")
+    assert finding.source.startswith("features = encoder") and "Should this part learn?" in finding.fix
+    assert [(other.note, other.place.source[:9]) for other in finding.related] == [
+        ("built it, in iteration 0", "features "),
+        ("freed it, in iteration 0", "loss.back"),
+        ("used it again, in iteration 1", "loss = he"),
+        ("raised, in iteration 1", "loss.back"),
+    ]
+    printed = capsys.readouterr()
+    assert "RuntimeError: Trying to backward through the graph a second time." in printed.out
+    assert printed.err == ""
+
+
+def test_an_unrelated_exception_passes_through_even_after_a_caught_fault():
+    unrelated = KeyError("mine")
+    with pytest.raises(KeyError) as raised, explain() as explanation:
+        with pytest.raises(RuntimeError):
+            reuse_features()
+        raise unrelated
+    assert raised.value is unrelated
+    assert [finding.kind for finding in explanation.findings] == ["built-once"]
+
+
+def test_the_process_is_left_as_it_was_even_when_a_step_raises():
+    class Failing(torch.optim.SGD):
+        def step(self):
+            raise OSError
+
+    optimizer = Failing([torch.ones(1, requires_grad=True)])
+    before = global_state()
+    with pytest.raises(OSError), explain():
+        optimizer.step()
+    assert global_state() == before
+
+
+def test_a_graph_freed_before_tracing_is_still_explained():
+    features = torch.ones(2, requires_grad=True).exp()
+    features.sum().backward()
+    with explain() as explanation:
+        (features * 2).sum().backward()
+    assert "`features` was built before" in explanation.findings[0].message
+
+
+def test_steps_cuts_an_endless_run_short(capsys):
+    train, steps = make_loop()
+    with explain(steps=7):
+        train(10**9)
+    assert steps == [7]
+    assert "cut short" in capsys.readouterr().out
+    with pytest.raises(UsageError, match="steps"):
+        explain(steps=0)
+
+
+def test_tracers_nest_and_each_reports_its_own_run():
+    before = global_state()
+    with explain() as outer:
+        inner = diagnose(reuse_features)
+        torch.ones(1, requires_grad=True).detach().backward()
+    assert [finding.kind for finding in inner] == ["built-once"]
+    assert [finding.kind for finding in outer.findings] == ["graph-cut"]
+    assert global_state() == before
+
+
+def test_diagnose_prints_nothing_and_swallows_any_exception(capfd):
+    def noisy():
+        print("out"), print("err", file=sys.stderr), warnings.warn("warned", stacklevel=1)
+        raise ValueError
+
+    assert diagnose(noisy) == []
+    assert capfd.readouterr() == ("", "")
+
+
+def test_the_users_text_is_escaped_and_the_fix_can_be_withheld():
+    findings = diagnose(reuse_features)
+    assert "&lt;b&gt;once&lt;/b&gt; &amp;" in findings_html(findings)
+    assert "<b>once" not in findings_html(findings)
+    for render in (findings_text, findings_html):
+        assert "no_grad" in render(findings)
+        assert "no_grad" not in render(findings, with_fix=False)
+
+
+def test_show_knows_lines_and_iterations_of_a_traced_graph(capsys):
+    weight = torch.ones(1, requires_grad=True)
+    with explain():
+        for _ in range(3):
+            loss = weight.exp()
+            loss.backward()
+    show(loss)
+    assert ", iteration 2\n      loss = weight.exp()" in capsys.readouterr().out
+
+
+def test_nothing_is_kept_alive_after_a_fault():
+    references = []
+
+    def fail():
+        features = torch.ones(2, requires_grad=True).exp()
+        references.append(weakref.ref(features))
+        for _ in range(2):
+            features.sum().backward()
+
+    gc.disable()
+    try:
+        assert diagnose(fail)
+        assert references[0]() is None
+    finally:
+        gc.enable()
+
+
+def test_its_own_memory_is_flat():
+    train, _ = make_loop()
+    blocks = []
+    with explain() as explanation:
+        for count in (200, 1500):
+            train(count)
+            gc.collect()
+            blocks.append(sys.getallocatedblocks())
+    assert blocks[1] - blocks[0] < 500
+    assert explanation.findings == []
+
+
+def test_a_script_may_turn_anomaly_mode_off_or_on():
+    def with_it_off():
+        torch.autograd.set_detect_anomaly(False)
+        reuse_features()
+
+    assert diagnose(with_it_off)[0].source.startswith("features = encoder")
+    with (
+        pytest.raises(RuntimeError, match="nan"),
+        pytest.warns(UserWarning, match="(?s)Traceback of forward call.*root = "),
+        explain(),
+        torch.autograd.set_detect_anomaly(True),
+    ):
+        root = torch.tensor(-1.0, requires_grad=True).sqrt()
+        root.backward()
+
+
+def test_a_warning_from_pytorch_still_names_the_users_file(monkeypatch):
+    shown = []
+    with warnings.catch_warnings(action="always"):
+        monkeypatch.setattr(warnings, "showwarning", lambda _, __, file, *rest: shown.append(file))
+        with explain():
+            torch.tensor(torch.ones(1))
+    assert shown == [__file__]
+
+
+def test_a_checkpoint_recomputed_on_another_thread_belongs_to_the_outer_call():
+    """CUDA runs backward, and so a reentrant checkpoint's inner call, on a thread of its own."""
+    layer = nn.Linear(2, 2)
+
+    class Elsewhere(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return layer(x)
+
+        @staticmethod
+        def backward(ctx, grad):
+            with torch.enable_grad():
+                output = layer(torch.ones(2))
+            worker = threading.Thread(target=torch.autograd.backward, args=(output, grad))
+            worker.start()
+            worker.join()
+            return grad
+
+    def train():
+        optimizer = torch.optim.SGD(layer.parameters(), lr=0.1)
+        for _ in range(3):
+            Elsewhere.apply(torch.ones(2, requires_grad=True)).sum().backward()
+            optimizer.step()
+
+    (finding,) = diagnose(train)
+    assert finding.kind == "gradients-not-cleared" and finding.source.startswith("Elsewhere.apply")
