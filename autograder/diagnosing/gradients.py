@@ -62,7 +62,10 @@ def explain_cut(cut: Cut) -> Finding:
         )
         otherwise = "leave it out of the loss"
     kind = "missing-create-graph" if cut.kind == "gradient" else "graph-cut"
-    fix = f"Should this part learn? If so, {_REPAIRS[cut.kind]}. If not, {otherwise}."
+    repair = _REPAIRS[cut.kind]
+    if cut.operation == "backward()":
+        repair = "take the gradient with `torch.autograd.grad(..., create_graph=True)`"
+    fix = f"Should this part learn? If so, {repair}. If not, {otherwise}."
     return Finding(
         kind, place, f"{_HOW[cut.kind].format(cut.operation)} {effect}", fix, related((noticed, note))
     )

@@ -14,8 +14,11 @@ def explain_reuse(reuse: Reuse) -> Finding | None:
     if reuse.outcome == "ran" and not (reuse.changed_leaves or reuse.saves):
         return _lost_parameter(reuse) if reuse.lost_parameter else None
     holder, earlier = reuse.holder, reuse.earlier
+    if reuse.outcome == "ran" and not reuse.changed_leaves and not (earlier and earlier.accumulates):
+        return None  # only autograd.grad goes through it, as when a loss differentiates by a fixed input
     if reuse.feeds_gradient and earlier:
-        return _freed_by_inner_gradient(reuse, earlier)
+        is_label = reuse.has_new_forward and not reuse.has_weights
+        return _built_once(reuse) if is_label else _freed_by_inner_gradient(reuse, earlier)
     if reuse.is_summed_loss:
         return _accumulator(reuse)
     if reuse.outcome == "freed" and earlier and not reuse.built_again:
@@ -56,7 +59,7 @@ def _what_happened(reuse: Reuse) -> str:
         if reuse.earlier and reuse.earlier.at.iteration == reuse.call.at.iteration:
             again = "a later one"
         return f"{first} freed that graph's saved tensors, and {again} needs them."
-    why = "`retain_graph` lets it" if reuse.saves else "it saves nothing, so there is no error"
+    why = "it was kept, so there is no error" if reuse.saves else "it saves nothing, so there is no error"
     return f"{first} went through that graph, and {again} goes through it again: {why}."
 
 
@@ -83,9 +86,7 @@ def _built_once(reuse: Reuse) -> Finding:
         # The later lines only rearrange what this one computed.
         place = parting(reuse.saved.stack, reuse.built.stack)
     when = "once" if reuse.built.stack else "before the part that was watched"
-    message = (
-        f"The graph of {_name(reuse)} was built {when}, and each step reuses it. {_what_happened(reuse)}"
-    )
+    message = f"The graph of {_name(reuse)} was built {when}, and is used again. {_what_happened(reuse)}"
     if reuse.outcome != "freed" and reuse.changed_leaves:
         message += f" Its value is stale too: it predates the updates to {listed(reuse.changed_leaves)}."
     kind, fix = "built-once", _SHOULD_IT_LEARN

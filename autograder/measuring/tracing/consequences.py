@@ -132,12 +132,18 @@ class Consequences:
         return facts
 
     def _is_dead_term(self, cut: CutSite, uses: list[tuple[Constant, Node]], reach: Reach) -> bool:
-        if not any(operation_of(node) in _SUMS | _DISTANCES for _, node in uses):
+        if not any(operation_of(node) in _SUMS | _DISTANCES | _SCALINGS for _, node in uses):
             return False
         if not any(self._leaves.known(leaf) in cut.leaves for leaf in reach.leaves.values()):
             return False
         if cut.kind == "gradient":
             top = _top_of_loss(reach, _RESIDUAL)
+            # A factor may be a weight, or the surrogate `(x * g).sum()`; under a square it is a residual.
+            squared = top - _top_of_loss(reach, _LINEAR)
+            if any(
+                not use.is_scalar and node in squared and operation_of(node) == "Mul" for use, node in uses
+            ):
+                return True
             # An update `w - lr * g` that treats g as a constant is a first-order method, and no fault.
             return any(
                 node in top

@@ -48,6 +48,7 @@ class Reuse:
     built_again: bool  # its line has run since
     is_summed_loss: bool
     has_new_forward: bool  # the new part of the graph uses parameters itself
+    has_weights: bool  # so does the old piece
     saves: bool
     changed_leaves: tuple[str, ...]  # under the old piece, and updated since it was built
     lost_parameter: bool  # it is made from a Parameter that no module or optimizer holds

@@ -3,7 +3,7 @@
 import re
 import weakref
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from torch import Tensor
 
@@ -34,6 +34,7 @@ class _Suspect:
     graphs: int = 0
     nodes: int = 0
     saved_bytes: int = 0
+    sites: set[Site] = field(default_factory=set)  # the other lines in its graphs
     grows: bool = False
     across_iterations: bool = False
     used: bool = False  # a later backward call went through the older graphs, so they were kept for a reason
@@ -60,16 +61,20 @@ class Hoards:
         trained = {
             place for site in self._timeline.sites.values() if site.backpropagated for place in site.stack
         }
-        hoards = []
+        hoards: list[Hoard] = []
+        reported: list[_Suspect] = []
         for suspect in self._suspects.values():
             if suspect.used or not suspect.grows or not (suspect.across_iterations or include_unfinished):
                 continue
+            if any(suspect.newest in other.sites and other.newest in suspect.sites for other in reported):
+                continue  # another variable in the same chain
             stack = suspect.newest.stack
             if suspect.stored_at:
                 holder = Holder("", False, True, suspect.stored_at)
             else:
                 holder = describe(suspect.path, stack, suspect.nearby)
             if suspect.across_iterations or not _is_training_code(holder.stored_at, stack, trained):
+                reported.append(suspect)
                 built = Event(stack, suspect.first_iteration, suspect.newest.first_clock)
                 hoards.append(Hoard(holder, built, suspect.graphs, suspect.nodes, suspect.saved_bytes))
         # A list of running sums, or a sum of a list, is one fault: the earlier line is its cause.
@@ -141,6 +146,7 @@ class Hoards:
         suspect.grows |= is_list or across_iterations or graphs > suspect.graphs > 0
         if graphs >= suspect.graphs:
             suspect.graphs, suspect.nodes, suspect.saved_bytes = graphs, len(births), _saved_bytes(reach)
+        suspect.sites = {birth.site for birth in births if birth.site is not site}
         suspect.across_iterations |= across_iterations
         _watch_older_half(births, suspect)
 

@@ -148,7 +148,7 @@ def _where_stored(path: Path, built: Stack, nearby: Stack) -> tuple[Place, bool]
                 source = linecache.getline(file, statement.lineno).strip()
                 in_cell = known.get(file, next(iter(known.values()))).in_cell
                 place = on_stack or Place(file, statement.lineno, function, source, in_cell)
-                best, best_rank = (place, grows), rank
+                best, best_rank = (place, grows and not isinstance(statement, ast.Assign)), rank
     return best
 
 
@@ -167,6 +167,10 @@ def _stores(file: str) -> Iterator[tuple[ast.stmt | ast.Call, str, str, bool]]:
                 yield node, scope, ast.unparse(target), isinstance(node.value, ast.List)
             case ast.Call(func=ast.Attribute(value=target, attr=verb)) if verb in _GROWERS:
                 yield node, scope, ast.unparse(target), True
+            case ast.Expr(value=ast.Call(func=ast.Name(id=helper), args=[target, _, *_])) if (
+                helper != "print"
+            ):
+                yield node, scope, ast.unparse(target), True  # record(losses, loss)
             case _:
                 if isinstance(node, ast.FunctionDef | ast.ClassDef):
                     in_class = scope.endswith(".")

@@ -77,7 +77,7 @@ class Leaves:
                 grad = tensor.grad
                 # Zeroing through .data leaves the version as it was, so the values decide.
                 if grad is not None and _mark(grad) == leaf.spent_grad and _has_values(grad):
-                    leaf.added_by = leaf.added_by or call
+                    leaf.added_by = call
                 else:
                     leaf.spent_by = leaf.added_by = None
 
@@ -103,6 +103,10 @@ class Leaves:
             self.learn_names()
             _, call, earlier = doubled[0]
             self._uncleared[key] = Uncleared(call, earlier, step, tuple(leaf.name for leaf, _, _ in doubled))
+
+    def has_new_gradient(self, tensor: torch.Tensor) -> bool:
+        grad = tensor.grad
+        return grad is not None and _mark(grad) != self.of(tensor).spent_grad and _has_values(grad)
 
     def written(self, tensor: torch.Tensor, at: Event) -> None:
         leaf = self._records.get(tensor)

@@ -96,7 +96,8 @@ class Optimizers:
         history.steps.append(step)
         if self._additions:
             self._check_additions(history, step)
-        if not any(leaf.differentiated > since for leaf in history.held):
+        was_reached = any(leaf.differentiated > since for leaf in history.held)
+        if not (was_reached or any(map(self._leaves.has_new_gradient, tensors))):  # as when assigned by hand
             self._check_idle(history, step, since)
         self._leaves.updated(tensors, step)
         self._timeline.close_iteration()
@@ -156,7 +157,7 @@ class Optimizers:
         orphans = [
             leaf
             for leaf in self._leaves.all()
-            if leaf.is_parameter and not leaf.is_trained and leaf.fed_by and leaf.fed_by.at.clock > since
+            if not leaf.is_trained and leaf.fed_by and leaf.fed_by.at.clock > since
         ]
         calls = {leaf.fed_by for leaf in orphans}
         if orphans and not any(leaf.is_trained and leaf.fed_by in calls for leaf in self._leaves.all()):

@@ -92,8 +92,7 @@ class Passes:
 
     def _begin(self, engine_call: EngineCall) -> Call:
         timeline = self._timeline
-        site = timeline.site()
-        timeline.visit(site)
+        site = timeline.visit()
         self.count += 1
         at = Event(site.stack, timeline.iteration, timeline.clock)
         return Call(

@@ -136,6 +136,7 @@ class Reuses:
                     built_again=any(b.stack and b.site.iteration > b.iteration for b in (birth, saver)),
                     is_summed_loss=is_sum and (birth.was_root or is_running_sum),
                     has_new_forward=has_new_forward,
+                    has_weights=any(leaf.is_parameter or leaf.is_trained for leaf in leaves),
                     saves=saves,
                     changed_leaves=()
                     if is_view

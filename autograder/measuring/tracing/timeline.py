@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from itertools import islice
 from types import CodeType, FrameType
 from typing import Any
 
@@ -17,9 +18,17 @@ class Site:
 
     stack: Stack
     first_clock: int = -1
-    clock: int = -1  # when it last built a node
-    iteration: int = -1
+    iteration: int = -1  # in which it last ran
     backpropagated: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class _Spot:
+    """One expression in a site's line."""
+
+    site: Site
+    clock: int = -1
+    iteration: int = -1
 
 
 class Birth(list[str]):
@@ -47,7 +56,7 @@ class Birth(list[str]):
 
 
 class Timeline:
-    """An iteration begins when a line that ran before the last backward call or step runs again."""
+    """An iteration begins when code that ran before the last backward call or step runs again."""
 
     def __init__(self, outermost: FrameType) -> None:
         self.outermost: FrameType | None = outermost
@@ -58,7 +67,8 @@ class Timeline:
         self.nowhere = Site(())
         self._closed_at = -1
         self._opened_by = 0
-        self._by_key: dict[tuple[int, ...], Site] = {}
+        self._spots: dict[object, _Spot] = {}
+        self._by_key: dict[tuple[int, ...], _Spot] = {}
         self._codes: list[CodeType] = []  # the keys use their ids
         self._token = object()
 
@@ -66,36 +76,45 @@ class Timeline:
         return user_frames(sys._getframe(1), self.outermost)
 
     def site(self, frame: FrameType | None = None) -> Site:
-        frames = user_frames(frame or sys._getframe(1), self.outermost)
+        return self._spot(frame or sys._getframe(1)).site
+
+    def _spot(self, frame: FrameType) -> _Spot:
+        frames = user_frames(frame, self.outermost)
         key = tuple([part for frame in frames for part in (id(frame.f_code), frame.f_lasti)])
-        site = self._by_key.get(key)
-        if site is None:
+        spot = self._by_key.get(key)
+        if spot is None:
             self._codes += [frame.f_code for frame in frames]
             stack = tuple(place_at(frame.f_code, frame.f_lineno or 0) for frame in frames)
-            site = self._by_key[key] = self.sites.setdefault(stack, Site(stack))
-        return site
+            site = self.sites.setdefault(stack, Site(stack))
+            # A call's instruction changes once Python has specialised it; its columns do not.
+            columns = tuple(next(islice(f.f_code.co_positions(), f.f_lasti // 2, None)) for f in frames)
+            spot = self._by_key[key] = self._spots.setdefault((site, columns), _Spot(site))
+        return spot
 
     def now(self) -> Event:
         self.clock += 1
         return Event(self.site().stack, self.iteration, self.clock)
 
-    def visit(self, site: Site) -> None:
+    def visit(self) -> Site:
+        spot = self._spot(sys._getframe(1))
+        site = spot.site
         self.clock += 1
         if site.first_clock < 0:
             site.first_clock = self.clock
-        elif site.clock <= self._closed_at and (
-            site.iteration == self.iteration or site.first_clock <= self._opened_by
+        elif 0 <= spot.clock <= self._closed_at and (
+            spot.iteration == self.iteration or site.first_clock <= self._opened_by
         ):
             self.iteration += 1
             self._closed_at, self._opened_by = -1, site.first_clock
-        site.clock, site.iteration = self.clock, self.iteration
+        spot.clock = self.clock
+        spot.iteration = site.iteration = self.iteration
+        return site
 
     def close_iteration(self) -> None:
         self._closed_at = self.clock
 
     def new_birth(self) -> Birth:
-        site = self.site(sys._getframe(1))
-        self.visit(site)
+        site = self.visit()
         return self._birth(site, self.iteration, self.clock)
 
     def birth_of(self, node: Node) -> Birth | None:

@@ -70,7 +70,7 @@ def figure_html(svg: str, text: str) -> str:
 
 
 def _label(box: Box) -> str:
-    state = "" if box.kind in ("tensor", "leaf") else f" · <i>{box.kind}</i>"
+    state = "" if box.kind in ("tensor", "leaf") else f"&#160;&#160;&#160;<i>{box.kind}</i>"
     rows = [f"<b>{_literal(box.title)}</b>{state}"]
     rows += [f'<font point-size="9">{_literal(detail)}</font>' for detail in box.details]
     cells = "".join(f"<tr><td>{row}</td></tr>" for row in rows)
