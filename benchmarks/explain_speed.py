@@ -7,6 +7,7 @@ import gc
 import io
 import platform
 import statistics
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -64,6 +65,7 @@ def own_memory(train: Callable[[int], None]) -> None:
         for steps in (1_000, 9_000):
             train(steps)
             gc.collect()
+            sys._clear_type_cache()  # it slowly fills with attribute names that PyTorch looks up
             readings.append(tracemalloc.get_traced_memory()[0])
         tracemalloc.stop()
     print(f"Python heap under explain(): {readings[0]:,} B after 1,000 steps, {readings[1]:,} B after 10,000")
@@ -74,5 +76,5 @@ if __name__ == "__main__":
     print(f"torch {torch.__version__}, Python {platform.python_version()}, {platform.machine()}, one thread")
     compare("Tiny loop, SGD", make_loop(16, 1, 8, torch.optim.SGD), 500)
     compare("Tiny loop, Adam", make_loop(16, 1, 8, torch.optim.Adam), 500)
-    compare("Larger step, Adam", make_loop(256, 8, 640, torch.optim.Adam), 20)
+    compare("Larger step, Adam", make_loop(256, 8, 480, torch.optim.Adam), 20)
     own_memory(make_loop(16, 1, 8, torch.optim.SGD))

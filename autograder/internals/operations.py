@@ -61,11 +61,14 @@ class Watcher(TorchFunctionMode):
             self._on_error(error)
         return result
 
-    def step_aside(self) -> None:
+    def step_aside(self) -> bool:
+        """False if it was not in the way."""
         size = _stack_size()
-        if size and _mode_at(size - 1) is self:
+        is_on_top = size > 0 and _mode_at(size - 1) is self
+        if is_on_top:
             _pop()
             self._set_aside = True
+        return is_on_top
 
     def step_back(self) -> None:
         if self._set_aside:

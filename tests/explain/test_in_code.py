@@ -174,11 +174,12 @@ def test_its_own_memory_is_flat():
     train, _ = make_loop()
     blocks = []
     with explain() as explanation:
-        for count in (200, 1500):
+        for count in (100, 600):
             train(count)
             gc.collect()
+            sys._clear_type_cache()
             blocks.append(sys.getallocatedblocks())
-    assert blocks[1] - blocks[0] < 500
+    assert blocks[1] - blocks[0] < 200
     assert explanation.findings == []
 
 

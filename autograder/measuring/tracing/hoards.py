@@ -18,7 +18,7 @@ from autograder.measuring.tracing.timeline import Birth, Site, Timeline
 
 ENOUGH_GRAPHS = 4
 _LONG_ROLLOUT = 16
-_GROWTH = 1.25
+_LARGE = 4096  # nodes; past this a census is slow, so the count must double before the next
 _CHAINS_INSPECTED = 48
 _COMPREHENSION = re.compile(r"\S.* for .+ in ")
 _ACCUMULATIONS = {"Add", "Sub", "Cat", "Lerp", "CopySlices", "Maximum", "Minimum"}
@@ -53,7 +53,7 @@ class Hoards:
         if len(self._outputs) > 2 * live + 64:
             self._outputs = [reference for reference in self._outputs if reference() is not None][-live - 1 :]
         if live > self._next_census:
-            self._next_census = int(live * _GROWTH) + 1
+            self._next_census = live + (live // 4 if live < _LARGE else live)
             self._census()
 
     def facts(self, include_unfinished: bool) -> list[Hoard]:

@@ -94,11 +94,7 @@ class Reuses:
         is_old: Callable[[Birth], bool],
     ) -> list[Reuse]:
         history = self._history
-        nearest: dict[Node, Node] = {node: node for node in troubled}
-        for node in inputs_first(reach.tops):
-            below = [nearest[child] for child in reach.operations.get(node, ()) if child in nearest]
-            if below and node not in nearest:
-                nearest[node] = max(below, key=lambda found: history(found).clock)
+        nearest = self._nearest_below(reach, troubled)
         old = {node for node in reach.operations if is_old(history(node))}.union(troubled)
         new = sorted((node for node in reach.operations if node not in old), key=lambda n: history(n).clock)
         edges: list[tuple[Node, Node | None]] = [(top, None) for top in reach.tops if top in old]
@@ -118,6 +114,7 @@ class Reuses:
             under = everything_under([joint])
             leaves = [self._leaves.of(leaf) for leaf in under.leaves.values()]
             is_view = all(operation_of(node) in _VIEWS for node in under.operations)
+            changed = tuple(leaf.name for leaf in leaves if leaf.changed > saver.clock)
             saves = outcome != "ran" or any(map(saved_slots, under.operations))
             used = None if user is None else history(user)
             is_sum = user is not None and operation_of(user) == "Add"
@@ -138,14 +135,21 @@ class Reuses:
                     has_new_forward=has_new_forward,
                     has_weights=any(leaf.is_parameter or leaf.is_trained for leaf in leaves),
                     saves=saves,
-                    changed_leaves=()
-                    if is_view
-                    else tuple(leaf.name for leaf in leaves if leaf.changed > saver.clock),
+                    changed_leaves=() if is_view else changed,  # a view follows its base
                     lost_parameter=bool(birth.stack) and _is_lost_parameter(leaves, holder),
                     feeds_gradient=earlier is not None and earlier.at.stack in gradients,
                 )
             )
         return reuses
+
+    def _nearest_below(self, reach: Reach, troubled: list[Node]) -> dict[Node, Node]:
+        """For each node that leads to a troubled one, the latest such."""
+        nearest = {node: node for node in troubled}
+        for node in inputs_first(reach.tops):
+            below = [nearest[child] for child in reach.operations.get(node, ()) if child in nearest]
+            if below and node not in nearest:
+                nearest[node] = max(below, key=lambda found: self._history(found).clock)
+        return nearest
 
     def _holder(self, joint: Node, held: list[tuple[Tensor, Path]], call: Call) -> Holder | None:
         birth = self._history(joint)

@@ -104,7 +104,7 @@ class Tracer:
         enter(nn.modules.module.register_module_module_registration_hook(self._registered))
         enter(nn.modules.module.register_module_parameter_registration_hook(self._registered))
         enter(self._after(nn.Module, "__init__", self._writes.layer_built))
-        enter(self._after(Optimizer, "zero_grad", self._optimizers.cleared))
+        enter(replaced(Optimizer, "zero_grad", self._watching_clears(Optimizer.zero_grad)))
         enter(self._after(torch.inference_mode, "__enter__", self._grad_mode_set))
         enter(self._after(torch.inference_mode, "__exit__", self._grad_mode_set))
         enter(replaced(Optimizer, "add_param_group", self._watching_groups(Optimizer.add_param_group)))
@@ -123,6 +123,20 @@ class Tracer:
             return result
 
         return replaced(owner, name, watched)
+
+    def _watching_clears(self, clear: Callable[..., None]) -> Callable[..., None]:
+        @wraps(clear)
+        def zero_grad(optimizer: Optimizer, *args: Any, **kwargs: Any) -> None:
+            stepped_aside = self._watcher.step_aside()
+            try:
+                clear(optimizer, *args, **kwargs)
+            finally:
+                if stepped_aside:
+                    self._watcher.step_back()
+            with self._guard:
+                self._optimizers.cleared(optimizer)
+
+        return zero_grad
 
     def _watching_groups(self, add_group: Callable[..., None]) -> Callable[..., None]:
         @wraps(add_group)
