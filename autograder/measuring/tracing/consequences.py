@@ -47,10 +47,10 @@ class Consequences:
         """`takers` are the nodes of `reach` that took a value from a cut."""
         self.reached(reach.leaves.values())
         if loose := self._cuts.loose_numbers():
-            # Nothing can follow a value through Python or NumPy. Logging comes after the loss is made.
+            # Nothing can follow a value through Python or NumPy. Logging takes a summary, or comes late.
             made = max((self._timeline.history(top).clock for top in reach.tops), default=0)
             for cut in loose:
-                cut.reached_loss |= cut.clock < made
+                cut.reached_loss |= not reach.tops or cut.clock < made and not cut.is_summary
         uses: dict[CutSite, list[tuple[Constant, Node]]] = defaultdict(list)
         for node, birth in takers:
             for constant in birth.constants:

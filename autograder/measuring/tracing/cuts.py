@@ -3,6 +3,7 @@
 Leaving is ordinary (logging, targets, truncation). Only its effect makes it a fault: see `consequences`.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +17,7 @@ from autograder.measuring.tracing.leaves import Leaf, Leaves
 from autograder.measuring.tracing.reach import everything_under
 from autograder.measuring.tracing.timeline import Site, Timeline
 
+_SUMMARY = re.compile("Mean|Sum|.*Loss|.*Norm|.*CrossEntropy")
 _WALKS_PER_CUT = 6
 _MOST_LEAVES = 4096
 _MOST_CUTS_PER_VALUE = 6
@@ -36,6 +38,7 @@ class CutSite:
     iterations: int = 0
     walks: int = 0
     used: bool = False  # it is a scalar that backward also went through, uncut
+    is_summary: bool = False  # a mean, a sum or a loss, as one would log
     reached_loss: bool = False
     successor: Event | None = (
         None  # where it first computed a new value for a leaf, from that leaf's gradient
@@ -90,6 +93,7 @@ class Cuts:
                 cut.add([self._leaves.of(source)])
                 continue
             tops.append(node)
+            cut.is_summary = source.numel() == 1 and _SUMMARY.match(type(node).__name__) is not None
             birth = self._timeline.history(node)
             if cut.kind == "copy":
                 for watcher in birth.watchers:

@@ -35,6 +35,7 @@ class _Suspect:
     nodes: int = 0
     saved_bytes: int = 0
     sites: set[Site] = field(default_factory=set)  # the other lines in its graphs
+    is_chain: bool = True  # each graph is built on the one before, as in a rollout
     grows: bool = False
     across_iterations: bool = False
     used: bool = False  # a later backward call went through the older graphs, so they were kept for a reason
@@ -61,6 +62,7 @@ class Hoards:
         trained = {
             place for site in self._timeline.sites.values() if site.backpropagated for place in site.stack
         }
+        needed_in_training = {suspect.path.name for suspect in self._suspects.values() if suspect.used}
         hoards: list[Hoard] = []
         reported: list[_Suspect] = []
         for suspect in self._suspects.values():
@@ -73,7 +75,10 @@ class Hoards:
                 holder = Holder("", False, True, suspect.stored_at)
             else:
                 holder = describe(suspect.path, stack, suspect.nearby)
-            if suspect.across_iterations or not _is_training_code(holder.stored_at, stack, trained):
+            is_as_in_training = (
+                suspect.is_chain or holder.stored_at in trained or suspect.path.name in needed_in_training
+            ) and _is_training_code(holder.stored_at, stack, trained)
+            if suspect.across_iterations or not is_as_in_training:
                 reported.append(suspect)
                 built = Event(stack, suspect.first_iteration, suspect.newest.first_clock)
                 hoards.append(Hoard(holder, built, suspect.graphs, suspect.nodes, suspect.saved_bytes))
@@ -135,7 +140,7 @@ class Hoards:
             if any(birth.passed for birth in births) or not is_list and _is_within_forward(path, site):
                 return
             graphs = min(len(links), _forward_passes(reach))
-        is_sum = is_list or across_iterations or operation_of(reach.tops[0]) in _ACCUMULATIONS
+        is_sum = is_list or across_iterations or _is_accumulation(reach)
         if graphs < (ENOUGH_GRAPHS if is_sum else _LONG_ROLLOUT):
             return
         if suspect is None:
@@ -147,8 +152,17 @@ class Hoards:
         if graphs >= suspect.graphs:
             suspect.graphs, suspect.nodes, suspect.saved_bytes = graphs, len(births), _saved_bytes(reach)
         suspect.sites = {birth.site for birth in births if birth.site is not site}
+        if is_list:
+            suspect.is_chain = reach.tops[0] in everything_under(reach.tops[-1:]).operations
         suspect.across_iterations |= across_iterations
         _watch_older_half(births, suspect)
+
+
+def _is_accumulation(reach: Reach) -> bool:
+    top = reach.tops[0]
+    if operation_of(top) in ("Div", "Mul") and len(reach.operations[top]) == 1:
+        (top,) = reach.operations[top]
+    return operation_of(top) in _ACCUMULATIONS
 
 
 def _is_within_forward(path: Path, site: Site) -> bool:

@@ -12,7 +12,7 @@ from autograder.measuring.places import Stack, is_users, place_at
 from autograder.measuring.tracing.cuts import Cuts, CutSite, Origins
 from autograder.measuring.tracing.facts import CutKind
 from autograder.measuring.tracing.leaves import Leaf, Leaves
-from autograder.measuring.tracing.timeline import Timeline
+from autograder.measuring.tracing.timeline import Site, Timeline
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
@@ -28,6 +28,7 @@ class Leaving:
         self._leaves = leaves
         self._cuts = cuts
         self._grad_off_at: Stack | None = None
+        self._first_numbers: dict[Site, object] = {}
 
     def grad_mode_set(self, frame: FrameType, enabled: bool) -> None:
         if enabled:
@@ -82,6 +83,8 @@ class Leaving:
         if result.grad_fn is None and not any(result is tensor for tensor in tensors):
             name = ".new_tensor" if is_method else f"torch.{function.__name__}"
             origins = self._leave(tensors, "copy", name, result) if tensors else self._cuts.loose_numbers()
+            if origins and not result.requires_grad and args and self._is_literal(args[-1]):
+                return
             self._cuts.mark(result, origins)
 
     def wrapped(self, source: Tensor, leaf: Tensor, operation: str, caller: FrameType) -> None:
@@ -91,6 +94,12 @@ class Leaving:
             if source.requires_grad:
                 origins += (self._cut(self._timeline.site().stack, "copy", operation, [source], leaf),)
             self._cuts.mark(leaf, origins)
+
+    def _is_literal(self, data: object) -> bool:
+        """A Python number counts as one until its line has been seen with another."""
+        if type(data) not in (int, float):
+            return False
+        return self._first_numbers.setdefault(self._timeline.site(), data) == data
 
     def _leave(self, tensors: list[Tensor], kind: CutKind, operation: str, result: Any) -> Origins:
         """The origins of a value that has been explicitly taken from `tensors`."""

@@ -141,7 +141,7 @@ class Passes:
             self._leaves.after_accumulating(reach.leaves.values())
         self._consequences.reached(root for root in engine_call.roots if node_of(root) is None)
         self._consequences.passed(reach, call, [pair for pair in births.items() if pair[1].constants])
-        if not (is_nested or call.creates_graph) and (call.accumulates or not call.keeps_graph):
+        if not is_nested and (call.accumulates or not call.keeps_graph):
             self._timeline.close_iteration()
 
     def _is_carried(self, node: Node, birth: Birth, call: Call) -> bool:
