@@ -4,7 +4,6 @@ The public profiler also records each operator, which costs more than a lesson's
 addresses that tell this run's blocks from older ones.
 """
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from typing import Any
 import torch
 
 from autograder.internals.support import private
+from autograder.native_stderr import native_stderr_muted
 
 _MARK = "backward-twice mark"
 
@@ -49,7 +49,7 @@ def allocation_events() -> Iterator[list[Allocation | None]]:
     scopes = {private("_C._profiler.RecordScope").USER_SCOPE}
     disable = private("autograd._disable_profiler")
     events: list[Allocation | None] = []
-    with _native_stderr_muted():
+    with native_stderr_muted():
         private("autograd._prepare_profiler")(config, activities)
         private("autograd._enable_profiler")(config, activities, scopes)
         try:
@@ -71,16 +71,3 @@ def _read(roots: list[Any]) -> Iterator[Allocation | None]:
                 yield Allocation(fields.ptr, fields.alloc_size)
         elif node.name == _MARK:
             yield None
-
-
-@contextmanager
-def _native_stderr_muted() -> Iterator[None]:
-    # The profiler logs from C++, and nbgrader gives zero for a test cell with anything on stderr.
-    original = os.dup(2)
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(original, 2)
-        os.close(original)

@@ -1,16 +1,13 @@
 """A graph as SVG. Every label sits on its own pale fill, so it reads on a light page and on a dark one."""
 
-import os
 import re
-import sys
 from base64 import b64encode
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from html import escape
 
 from pygraphviz import AGraph
 
+from autograder.native_stderr import native_stderr_muted
 from autograder.showing.graphs.boxes import Box
 
 _INK = "#1b1b1b"
@@ -55,7 +52,7 @@ def graph_svg(boxes: list[Box]) -> str:
 
 
 def render(picture: AGraph) -> str:
-    with _quiet():
+    with native_stderr_muted():  # the bundled Fontconfig complains
         svg: str = picture.draw(format="svg", prog="dot").decode()
     return re.sub(r"<!--.*?-->\n", "", svg[svg.index("<svg") :], flags=re.DOTALL)
 
@@ -92,17 +89,3 @@ def _legend(boxes: list[Box]) -> str:
     )
     gap = '<tr><td colspan="2" height="8"></td></tr>'
     return f'<<table border="0" cellspacing="0" cellpadding="3">{gap}{rows}</table>>'
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    # The bundled Fontconfig complains from C, and anything on stderr fails a graded cell.
-    sys.stderr.flush()
-    saved = os.dup(2)
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
