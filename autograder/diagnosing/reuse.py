@@ -18,7 +18,7 @@ def explain_reuse(reuse: Reuse) -> Finding | None:
         return None  # only autograd.grad goes through it, as when a loss differentiates by a fixed input
     if reuse.feeds_gradient and earlier:
         is_label = reuse.has_new_forward and not reuse.has_weights
-        return _built_once(reuse) if is_label else _freed_by_inner_gradient(reuse, earlier)
+        return _spent_target(reuse) if is_label else _freed_by_inner_gradient(reuse, earlier)
     if reuse.is_summed_loss:
         return _accumulator(reuse)
     if reuse.outcome == "freed" and earlier and not reuse.built_again:
@@ -97,6 +97,15 @@ def _built_once(reuse: Reuse) -> Finding:
     return Finding(kind, place, message, fix + _drop_retention(reuse), _story(reuse))
 
 
+def _spent_target(reuse: Reuse) -> Finding:
+    message = (
+        f"{_name(reuse)} goes into the loss with its graph, though no weight went into making it. "
+        "An earlier derivative has already freed that graph."
+    )
+    fix = "It is data: detach it once that derivative has been taken."
+    return Finding("built-once", _kept_at(reuse), message, fix, _story(reuse))
+
+
 def _carried(reuse: Reuse) -> Finding:
     message = (
         f"The graph of {_name(reuse)} was built in iteration {reuse.built.iteration}, and came along "
@@ -131,6 +140,7 @@ def _accumulator(reuse: Reuse) -> Finding:
 def _shared(reuse: Reuse, earlier: Call) -> Finding:
     message = "This call freed the saved tensors of a graph that a later call goes through again."
     fix = (
+        "If one loss needs only the value of the shared part, detach it there. "
         "If each call is a step of its own, build the graph again before each. If the gradients are only to "
         "be added up, sum the losses and call backward once. If you need them apart, from one forward "
         "pass, give `retain_graph=True` to every call but the last."

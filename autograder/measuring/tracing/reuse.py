@@ -160,7 +160,7 @@ class Reuses:
             return None
         if paths:
             holders = [describe(path, birth.stack, call.at.stack) for path in dict.fromkeys(paths)]
-            return max(holders, key=lambda holder: (holder.stored_at is not None, holder.is_attribute))
+            return max(holders, key=lambda h: (h.stored_at is not None, h.is_attribute, h.is_added_to))
         path = max(successors, key=lambda path: path.is_attribute)
         holder = describe(path, birth.stack, call.at.stack)
         is_certain = path.is_attribute or len({path.name for path in successors}) == 1

@@ -66,6 +66,7 @@ class Timeline:
         self.sites: dict[Stack, Site] = {}
         self.nowhere = Site(())
         self._closed_at = -1
+        self._closed_by: Stack = ()
         self._opened_by = 0
         self._spots: dict[object, _Spot] = {}
         self._by_key: dict[tuple[int, ...], _Spot] = {}
@@ -101,6 +102,10 @@ class Timeline:
         self.clock += 1
         if site.first_clock < 0:
             site.first_clock = self.clock
+            # A branch that the first pass skipped can be the first thing that the second one runs.
+            if self._closed_at >= 0 and _stands_above(site.stack, self._closed_by):
+                self.iteration += 1
+                self._closed_at = -1
         elif 0 <= spot.clock <= self._closed_at and (
             spot.iteration == self.iteration or site.first_clock <= self._opened_by
         ):
@@ -111,7 +116,7 @@ class Timeline:
         return site
 
     def close_iteration(self) -> None:
-        self._closed_at = self.clock
+        self._closed_at, self._closed_by = self.clock, self.site().stack
 
     def new_birth(self) -> Birth:
         site = self.visit()
@@ -143,3 +148,11 @@ class Timeline:
         birth = Birth()
         birth.site, birth.iteration, birth.clock, birth.token = site, iteration, clock, self._token
         return birth
+
+
+def _stands_above(stack: Stack, other: Stack) -> bool:
+    """Whether a loop must have gone back to get from `other` to `stack`."""
+    for place, twin in zip(reversed(stack), reversed(other), strict=False):
+        if place != twin:
+            return (place.file, place.function) == (twin.file, twin.function) and place.line < twin.line
+    return False
