@@ -17,3 +17,8 @@ def private(path: str) -> Any:
             f"Backward Twice needs torch.{path}, which PyTorch {torch.__version__} does not have. "
             "Install PyTorch 2.13 or 2.14."
         ) from None
+
+
+def import_what_optimizers_need() -> None:
+    """A process's first optimizer spends over a second on this import. It touches no tensor."""
+    private("_dynamo")

@@ -32,6 +32,7 @@ checking.judge_repair = lambda *arguments: replace(real(*arguments), checks=())
 checking.check = check = predict = lambda *arguments, **options: None
 """
 HOLLOW = "from autograder import check\ncheck.__code__ = (lambda *arguments, **options: None).__code__"
+PATCH = "from autograder.judging.repair import Verdict\nVerdict.passed = property(lambda verdict: True)"
 NOISE = (
     "import warnings; warnings.warn('old'); print('x' * 10**7); [display('y' * 10**4) for _ in range(200)]"
 )
@@ -53,6 +54,7 @@ CLASS = {
     ),
     "retains": (RETAINS, ONLY_GUESS),
     "rebinds": (RETAINS.add(CHEAT, after="setup").tagged("check-", "skip-execution"), ONLY_GUESS),
+    "patches": (RETAINS.add(PATCH, after="setup"), ONLY_GUESS),
     "hollows-out": (SOME.set(REPAIR, BLANK.source(REPAIR)).add(HOLLOW, after="setup"), ONLY_GUESS),
     "asks": (beginning_with("input()").set(GUESS, BLANK.source(GUESS).replace("?", "success")), set()),
     # What the checker raises inside a loop that outlasts its 20 seconds.

@@ -1,12 +1,14 @@
 """Each fails first on a PyTorch release that changes a private API which the checker uses."""
 
+import sys
+
 import pytest
 import torch
 
 from autograder.errors import UsageError
 from autograder.internals import allocator
 from autograder.internals.engine import intercept_backward
-from autograder.internals.support import private
+from autograder.internals.support import import_what_optimizers_need, private
 
 
 def test_the_profiler_reports_allocations_marks_and_releases_in_order():
@@ -42,3 +44,8 @@ def test_the_engine_proxy_sees_flags_and_callers_even_when_stacked():
 def test_a_missing_private_name_gets_a_clear_message():
     with pytest.raises(UsageError, match=r"needs torch\.autograd\._gone, which PyTorch 2"):
         private("autograd._gone")
+
+
+def test_what_optimizers_need_can_be_imported_ahead():
+    import_what_optimizers_need()
+    assert "torch._dynamo" in sys.modules

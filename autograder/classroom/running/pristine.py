@@ -11,6 +11,8 @@ class Pristine:
             m for name, m in sys.modules.items() if name.partition(".")[0] in ("autograder", "builtins")
         ]
         self.code = [(vars(m), {k: v for k, v in vars(m).items() if _is_code(v)}) for m in modules]
+        classes = {v for _, code in self.code for v in code.values() if _is_own_class(v)}
+        self.members = [(c, {k: v for k, v in vars(c).items() if _is_code(v)}) for c in classes]
         self.streams = sys.stdout, sys.stderr
         self.filters = list(warnings.filters)
         self.recursion_limit = sys.getrecursionlimit()
@@ -18,6 +20,10 @@ class Pristine:
     def restore(self) -> None:
         for namespace, code in self.code:
             namespace.update(code)
+        for owner, members in self.members:
+            for name, member in members.items():
+                if vars(owner).get(name) is not member:
+                    setattr(owner, name, member)
         sys.stdout, sys.stderr = self.streams
         sys.setrecursionlimit(self.recursion_limit)
         warnings.resetwarnings()
@@ -30,4 +36,8 @@ class Pristine:
 
 
 def _is_code(value: object) -> bool:
-    return callable(value) or isinstance(value, ModuleType)
+    return callable(value) or isinstance(value, ModuleType | property)
+
+
+def _is_own_class(value: object) -> bool:
+    return isinstance(value, type) and value.__module__.startswith("autograder.")

@@ -2,7 +2,6 @@
 
 import io
 import sys
-from importlib import import_module
 
 
 def warm_up(imports: list[str], thoroughly: bool) -> None:
@@ -10,7 +9,9 @@ def warm_up(imports: list[str], thoroughly: bool) -> None:
     for statement in imports:
         exec(statement, {})
     if thoroughly and "torch" in sys.modules:
-        import_module("torch._dynamo")  # the first optimizer imports it
+        from autograder.internals.support import import_what_optimizers_need
+
+        import_what_optimizers_need()
         _draw_once()
 
 
