@@ -4,10 +4,10 @@ Each command's module has `register(commands)` and imports its heavy parts only 
 """
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 from autograder.errors import UsageError
 
@@ -22,13 +22,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in COMMANDS:
-        if find_spec(f"autograder.cli.{name}"):
-            import_module(f"autograder.cli.{name}").register(commands)
+        import_module(f"autograder.cli.{name}").register(commands)
     arguments = parser.parse_args(argv)
     try:
         return int(arguments.run(arguments))
     except UsageError as error:
         print(f"autograder: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:  # as under `| head`; Python would report it again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except KeyboardInterrupt:
         return 130

@@ -69,7 +69,7 @@ def _load_train(path: Path, seconds: float) -> Callable[..., Any]:
         ) from None
     except (Exception, SystemExit) as error:
         failure = Failure.of(error)
-        raise UsageError(f"while {path} was loading, {failure.place or 'it'} raised {failure}") from None
+        raise UsageError(f"while {path} was loading, {failure.where} raised {failure}") from None
     if "train" not in names:
         raise UsageError(f"{path} defines no function named `train`")
     return names["train"]

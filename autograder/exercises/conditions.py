@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 import torch
@@ -51,6 +52,34 @@ class PassCounter:
         ran = f"The {self._name} ran {'once' if passes == 1 else f'{passes:g} times'}"
         message = f"{ran}." if passes <= allowed else f"{ran}; the limit is {allowed}."
         return Check(f"{self._name} runs", passes <= allowed, message)
+
+
+class GraphCounter:
+    """Counts a network's forward passes whose nodes are still alive, which no tensor meter can see."""
+
+    class _Tag:
+        pass
+
+    def __init__(self, network: nn.Module) -> None:
+        self._tags: WeakSet[GraphCounter._Tag] = WeakSet()
+        self._counts: list[int] = []
+        network.register_forward_hook(lambda _network, _inputs, output: self._tag(output))
+
+    def _tag(self, output: Tensor) -> None:
+        if output.grad_fn is not None:
+            node: Any = output.grad_fn  # PyTorch's stubs take `metadata` for a method
+            node.metadata[GraphCounter] = tag = self._Tag()
+            self._tags.add(tag)
+        self._counts.append(len(self._tags))
+
+    def steady(self) -> Check:
+        half = len(self._counts) // 2
+        early, late = (max(counts, default=0) for counts in (self._counts[:half], self._counts[half:]))
+        if late < max(1.5 * early, early + 3):
+            return Check("old graphs", True, "No graph stays alive for long after its step.")
+        return Check(
+            "old graphs", False, f"The nodes of {late} forward passes were alive at once, and rising."
+        )
 
 
 def returns_values(what: str, returned: Any, expected: Sequence[Tensor]) -> Check:

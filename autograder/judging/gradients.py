@@ -25,8 +25,8 @@ def judge_gradients(
         return Check(NAME, False, "Not judged, since the loop did not finish.", judged=False)
     fault = fault or _wrong_count(steps, schedule)
     if not fault and in_order < len(steps):
-        fault = f"Step {in_order} was taken by {steps[in_order].optimizer}, out of its turn."
-    fault = fault or _held_still(steps)
+        fault = f"{steps[in_order].optimizer} stepped out of its turn."
+    fault = fault or _hobbled_optimizer(steps)
     return Check(NAME, not fault, fault or "Every parameter has the right gradient at every step.")
 
 
@@ -53,7 +53,8 @@ def _wrong_count(steps: Sequence[Step], schedule: Sequence[tuple[str, ...]]) -> 
 
 def _wrong_gradient(steps: Sequence[Step], expected: Iterable[Expectation]) -> str | None:
     previous: dict[str, Arrays] = {}
-    for index, (step, expectation) in enumerate(zip(steps, expected, strict=False)):
+    taken: Counter[str] = Counter()
+    for step, expectation in zip(steps, expected, strict=False):
         if wrong := _differing(step.gradients, expectation.gradients):
             name = wrong[0]
             wanted = expectation.gradients[name]
@@ -62,12 +63,14 @@ def _wrong_gradient(steps: Sequence[Step], expected: Iterable[Expectation]) -> s
             shown = "None" if measured is None else f"{measured.flat[worst]:.6g}"
             entry = [int(i) for i in np.unravel_index(worst, wanted.shape)] or ""
             others = f" ({len(wrong) - 1} more wrong)" if len(wrong) > 1 else ""
+            whose = "" if step.optimizer == "optimizer" else f" of {step.optimizer}"
             reason = _likely_reason(step.gradients, expectation, wrong, previous.get(step.optimizer))
             return (
-                f"At step {index}, {name}.grad{entry}: expected {wanted.flat[worst]:.6g}, "
-                f"measured {shown}{others}. {reason}"
+                f"At step {taken[step.optimizer]}{whose}, {name}.grad{entry}: "
+                f"expected {wanted.flat[worst]:.6g}, measured {shown}{others}. {reason}"
             )
         previous[step.optimizer] = step.gradients
+        taken[step.optimizer] += 1
     return None
 
 
@@ -104,11 +107,20 @@ def _likely_reason(measured: Arrays, expectation: Expectation, wrong: list[str],
     scale = sum(np.vdot(measured.get(name, 0 * wanted), wanted) for name, wanted in expected.items()) / sum(
         np.vdot(wanted, wanted) for wanted in expected.values()
     )
-    if abs(scale - 1) > 0.05 and not _differing(measured, {n: scale * g for n, g in expected.items()}):
+    several = sum(wanted.size for wanted in expected.values()) > 1  # one number is a multiple of any other
+    if (
+        several
+        and abs(scale - 1) > 0.05
+        and not _differing(measured, {n: scale * g for n, g in expected.items()})
+    ):
         return f"Every gradient is {scale:.4g} times the right one: the loss is scaled, or counted twice."
     if last is not None:
-        return "The earlier steps were right, so a value is probably stale, or carried over wrongly."
-    return "The loss is not the one that the exercise states, or another backward call has added to it."
+        return (
+            "The earlier steps were right, so a value is probably stale, or a stray gradient was left over."
+        )
+    return (
+        "The loss is not the one stated, or part of it is cut off, or another backward call has added to it."
+    )
 
 
 def _moved_by_hand(recording: Recording) -> str | None:
@@ -123,12 +135,17 @@ def _moved_by_hand(recording: Recording) -> str | None:
     return None
 
 
-def _held_still(steps: Sequence[Step]) -> str | None:
-    # With weights that never move, a gradient computed once would be right for ever.
-    pushed = {
-        name for step in steps for name, gradient in step.gradients.items() if abs(gradient).max() > 1e-6
-    }
-    for name in sorted(pushed):
-        if all(np.abs(step.after[name] - step.before[name]).max() < LEARNING_RATE / 100 for step in steps):
-            return f"{name} has a gradient but does not move: leave the optimizer's settings as they are."
+def _hobbled_optimizer(steps: Sequence[Step]) -> str | None:
+    # With weights that do not move, a gradient computed once would be right for ever.
+    pushed: set[str] = set()
+    for step in steps:
+        for name, gradient in step.gradients.items():
+            if np.abs(gradient).max() < 1e-6:
+                continue
+            move = step.after[name] - step.before[name]
+            # Later steps may be short, under a scheduler, and may run uphill on momentum.
+            first_is_sound = np.vdot(move, gradient) < 0 and np.abs(move).max() > LEARNING_RATE / 100
+            if not (move.any() if name in pushed else first_is_sound):
+                return f"{name} does not move down its gradient: leave the optimizer as it was given."
+            pushed.add(name)
     return None

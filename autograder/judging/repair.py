@@ -64,22 +64,23 @@ def judge_repair(exercise_id: str, train: Loop, settings: Settings) -> Verdict:
     with isolated(settings.seed, torch.float64, device) as printed:
         exercise = kind(settings.size, settings.epochs)
         schedule, optimizers = exercise.schedule(), exercise.optimizers()
+        steps = sum(map(len, schedule))
         returned: list[Any] = []
         recording = record(
             lambda: returned.append(train(*exercise.arguments())),
             dict(exercise.named_parameters()),
             optimizers,
             device,
-            max_steps=20 * sum(map(len, schedule)),
+            max_steps=20 * steps,
             seconds=settings.timeout,
         )
     # Afresh, since the loop may have left another default dtype or grad mode behind.
     with isolated(settings.seed, torch.float64, device):
         epochs_run = sum(step.optimizer == next(iter(optimizers)) for step in recording.steps)
         checks = [
-            judge_run(recording),
+            judge_run(recording, steps // settings.epochs),
             judge_gradients(recording, schedule, expectations(twin, recording.steps)),
-            judge_retention(recording, kind.needs_higher_derivative),
+            judge_retention(recording, steps // settings.epochs, kind.needs_higher_derivative),
             judge_memory(recording.memory, epochs_run, settings.size),
             *(exercise.conditions(recording, returned[0]) if returned else ()),
         ]

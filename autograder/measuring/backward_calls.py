@@ -7,7 +7,8 @@ from typing import Any
 import torch
 
 from autograder.internals.engine import EngineCall
-from autograder.measuring.failure import Failure, Place
+from autograder.measuring.failure import Failure
+from autograder.measuring.places import Place, place_at
 
 
 @dataclass
@@ -30,7 +31,7 @@ class BackwardLog:
     def __call__(self, call: EngineCall, proceed: Callable[[], Any]) -> Any:
         record = BackwardCall(
             step=self._current_step(),
-            place=Place.of(call.caller),
+            place=place_at(call.caller.f_code, call.caller.f_lineno),
             kept_graph=call.keep_graph and not call.by_transform,
             created_graph=call.create_graph and not call.by_transform,
         )

@@ -9,6 +9,8 @@ from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_st
 import numpy as np
 import torch
 
+from autograder.measuring.tracing.tracer import untraced
+
 _OUTPUT_LIMIT = 4000
 
 
@@ -29,6 +31,7 @@ def isolated(seed: int, dtype: torch.dtype, device: torch.device) -> Iterator[io
     printed = _BoundedText()
     try:
         with (
+            untraced(),
             warnings.catch_warnings(action="ignore"),
             redirect_stdout(printed),
             redirect_stderr(printed),

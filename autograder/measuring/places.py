@@ -22,6 +22,10 @@ class Place:
     source: str
     in_cell: bool  # the file's name is the kernel's own, and differs from run to run
 
+    @property
+    def quoted(self) -> str:
+        return f"line {self.line}" + (f" (`{self.source}`)" if self.source else "")
+
     def __str__(self) -> str:
         return f"line {self.line}" if self.in_cell else f"{os.path.basename(self.file)}:{self.line}"
 

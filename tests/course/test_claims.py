@@ -32,6 +32,11 @@ def test_inputs_made_under_no_grad_have_no_force():
     assert run.step == 0 and run.failure.place.source.startswith("F_pred")
 
 
+def test_with_neither_flag_the_force_loop_raises_at_once():
+    run = variant("force-recomputed", ", create_graph=True", "")
+    assert run.step == 0 and run.failure.place.source == "loss.backward()"
+
+
 def test_a_late_penalty_meets_the_in_place_error_if_the_weight_has_moved():
     run = variant(
         "late-penalty", "loss.backward()", "loss.backward(); torch.optim.SGD([model.weight]).step()"

@@ -25,8 +25,8 @@ def started_lab(folder, scratch):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     options = (
-        f"--no-browser --ip=127.0.0.1 --port={port} --IdentityProvider.token={_TOKEN} --expose-app-in-browser "
-        "--LabApp.news_url=None --LabApp.extension_manager=readonly "
+        f"--no-browser --ip=127.0.0.1 --port={port} --IdentityProvider.token={_TOKEN} "
+        "--expose-app-in-browser --LabApp.news_url=None --LabApp.extension_manager=readonly "
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"
     )
     homes = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")

@@ -1,6 +1,6 @@
 import pytest
 
-from autograder import check, hint, predict
+from autograder import check, explain, hint, predict
 from autograder.errors import CheckFailed, NotAttempted, UsageError
 from autograder.exercises.catalogue import EXERCISES
 from autograder.judging.prediction import Outcome, read_guess
@@ -89,3 +89,23 @@ def test_no_hint_holds_a_line_of_the_answer(exercise):
     }
     hints = EXERCISES[exercise].hints
     assert len(hints) >= 3 and not [line for line in new_lines - {""} if line in " ".join(hints)]
+
+
+def test_a_cut_that_the_exercise_asks_for_is_not_blamed(capsys):
+    frozen = "ppo-frozen-features"
+    source = edit(starter(frozen), "value(features)", "value(model.encode(observations).detach())")
+    with pytest.raises(CheckFailed, match="encoder runs"):
+        check(frozen, load(frozen, source))
+    assert "graph is cut" not in capsys.readouterr().out
+
+
+def test_a_spent_target_is_not_blamed_on_create_graph(capsys):
+    with pytest.raises(NotAttempted):
+        check("force-targets", load("force-targets", starter("force-targets")))
+    assert "`energy` goes into the loss with its graph" in capsys.readouterr().out
+
+
+def test_a_check_inside_explain_is_not_traced(capsys):
+    with explain() as explanation, pytest.raises(NotAttempted):
+        check(EXERCISE, load(EXERCISE, starter(EXERCISE)))
+    assert explanation.findings == [] and "extra = teacher(inputs)" in capsys.readouterr().out

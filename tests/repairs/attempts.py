@@ -52,6 +52,7 @@ e = "scalar-chain"
 right(e, starter, "loss = (w - target)", "loss = ((x * 2 + 4) / 3 + 5 - target)")
 wrong(e, "gradients", "stale", starter, BACKWARD, "loss.backward(retain_graph=True)")
 wrong(e, "gradients", "cut off", starter, *before(EPOCHS, "w = w.detach().requires_grad_()", 1))
+wrong(e, "gradients", "not the one", answer, "range(5)", "range(0)")
 
 e = "square-then-shift"
 right(e, starter, "w = a * a", "w = a.clone() ** 2")
@@ -217,8 +218,19 @@ update = "mean = 0.9 * mean + 0.1 * features.mean(0)"
 right(e, starter, update, "with torch.no_grad():\n            mean.lerp_(features.mean(0), 0.1)")
 wrong(e, "gradients", "this batch's share", starter, "0.9 * mean", "0.9 * mean.detach()")
 wrong(e, "gradients", "reaches encoder", starter, "encoder(x)", "encoder(x).detach()")
+wrong(e, "old graphs", "20 forward passes", starter, "features - mean", "features - mean.detach()")
 
 e = "log-prob-buffer"
+wrong(
+    e,
+    "old graphs",
+    "60 forward passes",
+    starter,
+    "(log_probs)",
+    "(log_probs[-3:])",
+    "(rewards)",
+    "(rewards[-3:])",
+)
 right(e, starter, *after(STEP, "log_probs.clear(); rewards.clear()"))
 wrong(e, "gradients", "0.5 times", starter, *after(STEP, "log_probs = [p.detach() for p in log_probs]"))
 wrong(e, "runs", "does not require grad", answer, "log_prob(actions)", "log_prob(actions).detach()")
@@ -268,6 +280,7 @@ wrong(
 )
 
 e = "actor-critic"
+wrong(e, "runs", "At step 0", starter)
 right(e, answer, "critic_optimizer.step()", "", *after("actor_optimizer.step()", "critic_optimizer.step()"))
 right(
     e, starter, "* advantage).mean().backward()", "* advantage).mean().backward(inputs=[*actor.parameters()])"

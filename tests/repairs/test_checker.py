@@ -101,6 +101,8 @@ UNSOUND = {
     ),
     "nan": ("gradients", "not a number", BACKWARD, "(loss * torch.nan).backward()"),
     "no learning rate": ("gradients", "does not move", STEP, f"optimizer.param_groups[0]['lr'] = 0; {STEP}"),
+    "halted later": ("gradients", "does not move", STEP, f"{STEP}; optimizer.param_groups[0]['lr'] = 0"),
+    "uphill": ("gradients", "does not move", STEP, f"optimizer.param_groups[0]['maximize'] = True; {STEP}"),
     "by hand": ("gradients", "outside the optimizer", STEP, f"{STEP}; student[0].bias.data.zero_()"),
     "changed data": ("gradients", "At step 0", "with torch", "labels.zero_()\n    with torch"),
     "graphs kept": ("memory", "133,120 bytes an epoch", STEP, f"{STEP}; kept.append(student(inputs))"),

@@ -1,9 +1,14 @@
 """Lesson 8."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-from autograder.exercises.base import WIDTH, Exercise, Losses, adam, mlp, mse
+from autograder.exercises.base import WIDTH, Check, Exercise, Losses, adam, mlp, mse
+from autograder.exercises.conditions import GraphCounter
+from autograder.measuring.recorder import Recording
 
 
 class Recurrent(Exercise):
@@ -65,6 +70,7 @@ class RunningMean(Exercise):
         ]
         self.mean = 0.1 * torch.randn(32)
         self.optimizer = adam(self.encoder, self.head)
+        self.graphs = GraphCounter(self.encoder)
 
     def _updated_mean(self, step: int) -> Tensor:
         return 0.9 * self.mean + 0.1 * self.encoder(self.batches[step][0]).mean(0)
@@ -87,6 +93,9 @@ class RunningMean(Exercise):
     def advance(self, step: int) -> None:
         self.mean = self._updated_mean(step)
 
+    def conditions(self, recording: Recording, returned: Any) -> Iterator[Check]:
+        yield self.graphs.steady()
+
 
 class LogProbBuffer(Exercise):
     id = "log-prob-buffer"
@@ -105,8 +114,12 @@ class LogProbBuffer(Exercise):
             for _ in range(self.epochs)
         ]
         self.optimizer = adam(self.policy)
+        self.graphs = GraphCounter(self.policy)
 
     def losses(self, step: int) -> Losses:
         states, actions, rewards = map(torch.stack, zip(*self.episodes[step], strict=True))
         log_probs = self.policy(states).log_softmax(-1).gather(-1, actions[..., None]).squeeze(-1)
         return {"policy": -(log_probs * rewards).mean()}
+
+    def conditions(self, recording: Recording, returned: Any) -> Iterator[Check]:
+        yield self.graphs.steady()
