@@ -146,7 +146,8 @@ predict(case_1_2, guess_1_2)
 # Here is that loop with an optimizer. Each step should use the gradient of that epoch's loss alone.
 #
 # Run the next two cells to see what is wrong, then edit `train` and run both again. The grader builds a model
-# and data, calls your function, and watches its gradients and memory. Any correct spelling passes.
+# and data, calls your function, and watches its gradients and memory. Any correct spelling passes, as long as
+# it steps the optimizer that it is given.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-logistic-loop", "locked": false, "schema_version": 3, "solution": true, "task": false}

@@ -380,8 +380,11 @@ predict(case_2_8, guess_2_8)
 # The derivative of `a * a` needs `a`, and a node saves a reference, not a copy. With `a` now 4, the gradient
 # would be 8 in place of 6.
 #
-# So every tensor counts its in-place changes in a **version**, and the node raises if that has moved since
-# the save. With `w = a * 2` the case succeeds, because `a` is not saved.
+# So a tensor counts its in-place changes in a **version**, and the node raises if that has moved since the
+# save. With `w = a * 2` the case succeeds, because `a` is not saved.
+#
+# Some writes go uncounted, such as those through `.data`. With `a.data += 1` nothing raises, and you get the
+# 8.
 #
 # </details>
 
@@ -506,7 +509,7 @@ hint("adapter-weights")  # if you are stuck: each run gives one more
 # %% [markdown]
 # ## The rule to keep
 #
-# **Backward frees saved tensors, not nodes.** A node that saved nothing can be walked for ever, so a loop
-# that does not raise may still be reusing an old result.
+# **Backward frees saved tensors, not nodes.** Nodes such as those of `+` and `clone` can be walked for ever,
+# so a loop that does not raise may still be reusing an old result.
 #
 # The cases come from the thread *Why autograd graph is not freed?*

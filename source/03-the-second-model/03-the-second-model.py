@@ -188,7 +188,7 @@ hint("teacher-outside-loop")  # if you are stuck: each run gives one more
 # ## What the thread tried
 #
 # The next two cases measure memory. `peak_memory` runs a loop that yields after each epoch, and `.held` lists
-# the bytes of tensors alive at those moments.
+# the bytes of tensors alive at those moments. For each case, also decide whether they will grow.
 
 # %% [markdown]
 # ### Case 3.3

@@ -495,7 +495,8 @@ predict(case_5_10, guess_5_10)
 # %% [markdown]
 # ### Case 5.11
 #
-# Is the flag needed at all? Three runs from the same start, with the force term weighted by 1 or by 0.
+# Is the flag needed at all? Three runs from the same start, with the force term weighted by 1 or by 0. Also
+# decide which of them will learn the force.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-force-without-create-graph", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -527,7 +528,10 @@ predict(case_5_11, guess_5_11)
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
 # Without `create_graph`, the predicted force is a constant. It adds to the loss's value and nothing to its
-# gradient, so the result is that of having no force term. Nothing raises.
+# gradient, so the result is that of having no force term.
+#
+# It is `retain_graph=True` that makes this silent. With neither flag, the inner `grad` frees the model's
+# graph, and `backward()` raises at step 0.
 #
 # </details>
 
@@ -576,5 +580,5 @@ hint("damped-spring")  # if you are stuck: each run gives one more
 # %% [markdown]
 # ## The rule to keep
 #
-# **Use `create_graph=True` exactly when the loss contains the derivative.** Build all that lies between the
+# **Use `create_graph=True` when the loss must train through a derivative.** Build all that lies between the
 # input and the loss inside the loop.

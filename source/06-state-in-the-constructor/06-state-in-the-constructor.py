@@ -242,8 +242,8 @@ predict(case_6_3, guess_6_3)
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
 # `y0` now has a history, and it lives on the module. Each write into it adds a `CopySlices` node to that
-# history, and backward spends this kind of node. Step 1 writes on top of step 0's node, and then walks
-# through it.
+# history. This node is an exception to lesson 2's rule: one walk spends it, even though it saved no tensor.
+# Step 1 writes on top of step 0's node, and then walks through it.
 #
 # </details>
 
@@ -438,7 +438,8 @@ predict(case_6_6, guess_6_6)
 # ## On your own: a drug's clearance
 #
 # A dose leaves the blood at the rate `exp(log_rate)`, and the measured concentration is the amount divided by
-# `volume`. The optimizer holds the `log_rate` and `volume` that `train` is given, and both must learn.
+# `volume`. The optimizer holds the `log_rate` and `volume` that `train` is given, and both must learn. Keep
+# the solver as it is.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-drug-clearance", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]

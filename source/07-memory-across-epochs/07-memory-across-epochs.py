@@ -148,7 +148,7 @@ show({"training": training, "validation": validation}, names=model)
 # ## Predict
 #
 # Guess `"success"` or `"error at step N"`, where N is the value of `step` when the case raises. `.held` lists
-# the bytes of tensors alive after each epoch.
+# the bytes of tensors alive after each epoch; decide what you expect of those, too.
 
 # %% [markdown]
 # ### Case 7.1

@@ -272,7 +272,7 @@ predict(case_8_5, guess_8_5)
 
 # %% [markdown]
 # Repair it. Update the mean with each batch and then use it, as here, but treat it as a plain statistic: **no
-# gradient** passes through it.
+# gradient** passes through it, and it keeps no old graph alive.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-running-mean", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -354,8 +354,8 @@ with explain():
         torch.stack(buffer).mean().backward()
 
 # %% [markdown]
-# Take one step for each episode, on that episode's moves alone. A move holds a batch of states, the actions
-# taken in them, and their rewards.
+# Take one step for each episode, on that episode's moves alone, and keep no old graph alive. A move holds a
+# batch of states, the actions taken in them, and their rewards.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-log-prob-buffer", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]

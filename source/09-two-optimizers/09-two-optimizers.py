@@ -106,7 +106,7 @@ left.backward()
 show({"left": left, "right": right}, names={"trunk": trunk})
 
 # %% [markdown]
-# Repair this detector. The trunk runs **once an epoch**, and learns from both tasks equally.
+# Repair this detector. The trunk runs **once an epoch**, and each step is on the **sum** of the two losses.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-two-heads", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]

@@ -169,7 +169,7 @@ predict(case_10_4, guess_10_4)
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
 # `grad` runs, and frees, only the nodes on the way to what it was asked for. The trunk is never entered.
-# `backward(inputs=...)` limits a walk in the same way.
+# `backward(inputs=...)` limits a walk in the same way, when those inputs are leaves.
 #
 # </details>
 
@@ -324,7 +324,7 @@ hint("balanced-tasks")  # if you are stuck: each run gives one more
 # ## On your own: watching an arm
 #
 # This loop is simply wrong. It should train on `mse_loss` alone, and return a list with the arm's 3 × 4
-# Jacobian at `pose`, taken after each epoch's step.
+# Jacobian at `pose`, taken after each epoch's step. Do without `retain_graph` here too.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-arm-jacobian", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
