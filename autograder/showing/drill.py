@@ -5,7 +5,8 @@ from html import escape
 
 from autograder.drills.practice import Practice
 from autograder.drills.puzzles import Puzzle, Reason
-from autograder.showing.findings import findings_html, findings_text, prose_html
+from autograder.showing.findings import findings_html, findings_text
+from autograder.showing.panels import prose
 
 _LISTING = "background:rgba(128,128,128,.12);color:inherit;padding:8px 12px;margin:6px 0;line-height:1.4"
 _BUT = "It runs, but it has a fault all the same:"
@@ -27,7 +28,7 @@ def answer_text(puzzle: Puzzle, is_right: bool, reason: Reason) -> str:
 
 
 def answer_html(puzzle: Puzzle, is_right: bool, reason: Reason) -> str:
-    html = f"<p><b>{_verdict(puzzle, is_right)}</b> {prose_html(reason.summary)}</p>"
+    html = f"<p><b>{_verdict(puzzle, is_right)}</b> {prose(reason.summary)}</p>"
     if reason.findings:
         html += f"<p>{_BUT}</p>" * bool(reason.summary) + findings_html(reason.findings)
     return f'<div role="status" style="line-height:1.45;max-width:58em">{html}</div>'

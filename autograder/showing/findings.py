@@ -5,19 +5,14 @@ import textwrap
 from collections.abc import Sequence
 from html import escape
 
-from autograder.diagnosing.findings import Finding, Related
+from autograder.diagnosing.findings import Finding
 from autograder.measuring.places import Place
 from autograder.measuring.tracing.facts import Trace
+from autograder.showing.panels import WARNING, code, panel, prose, table
 
 NOTHING_FOUND = "No autograd fault found."
 _WIDTH = 100
 _FIRST_CLAUSE = re.compile(r" \(or |: \[|\.(?: |$)|\n")
-# No background and no text colour of its own, so that it follows the page's theme.
-_CARD = "border-left:4px solid #d9822b;padding:2px 12px;margin:8px 0;max-width:56em;line-height:1.45"
-_CODE = (
-    "background:rgba(128,128,128,.16);color:inherit;padding:1px 4px;border-radius:3px;white-space:pre-wrap"
-)
-_CELL = "text-align:left;vertical-align:top;padding:1px 14px 1px 0"
 
 
 def findings_text(findings: Sequence[Finding], *, with_fix: bool = True) -> str:
@@ -67,33 +62,10 @@ def _paragraph(text: str) -> list[str]:
 
 
 def _html(finding: Finding, with_fix: bool) -> str:
-    rows = "".join(map(_row, finding.related))
-    parts = [
-        f"<b>{escape(finding.title)}</b>",
-        f"{escape(_where(finding.place))}: {_code(finding.source)}",
-        prose_html(finding.message),
-    ]
+    rows = [[escape(_where(r.place)), code(r.place.source), prose(r.note)] for r in finding.related]
+    parts = [f"{escape(_where(finding.place))}: {code(finding.source)}", prose(finding.message)]
     if rows:
-        parts.append(f'<table style="margin:0;font-size:inherit;table-layout:auto">{rows}</table>')
+        parts.append(table(rows, wrapping=1))
     if with_fix:
-        parts += [f"<b>Repair.</b> {prose_html(finding.fix)}", f"Lesson: {_code(finding.lesson)}"]
-    body = "".join(f'<div style="margin:5px 0">{part}</div>' for part in parts)
-    return f'<div class="tex2jax_ignore mathjax_ignore" style="{_CARD}">{body}</div>'
-
-
-def _row(other: Related) -> str:
-    cells = (escape(_where(other.place)), _code(other.place.source), prose_html(other.note))
-    return (
-        '<tr style="background:none">'
-        + "".join(f'<td style="{_CELL}">{cell}</td>' for cell in cells)
-        + "</tr>"
-    )
-
-
-def _code(text: str) -> str:
-    return f'<code style="{_CODE}">{escape(text)}</code>' if text else ""
-
-
-def prose_html(text: str) -> str:
-    pieces = re.split("`([^`]*)`", text)
-    return "".join(_code(piece) if position % 2 else escape(piece) for position, piece in enumerate(pieces))
+        parts += [f"<b>Repair.</b> {prose(finding.fix)}", f"Lesson: {code(finding.lesson)}"]
+    return panel(WARNING, finding.title, "".join(f'<div style="margin-top:.4em">{p}</div>' for p in parts))

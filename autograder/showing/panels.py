@@ -3,12 +3,18 @@
 import re
 from html import escape
 
-GOOD, BAD, NEUTRAL = "46,160,67", "229,83,75", "128,138,152"
+GOOD, BAD, WARNING, NEUTRAL = "46,160,67", "229,83,75", "217,130,43", "128,138,152"
+_CODE = "background:rgba(128,128,128,.16);color:inherit;padding:1px 4px;white-space:pre-wrap"
+
+
+def code(text: str) -> str:
+    return f'<code style="{_CODE}">{escape(text)}</code>' if text else ""
 
 
 def prose(text: str) -> str:
     """Escapes the text, and sets what stands between backticks as code."""
-    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+    pieces = re.split("`([^`]*)`", text)
+    return "".join(code(piece) if position % 2 else escape(piece) for position, piece in enumerate(pieces))
 
 
 def preformatted(text: str) -> str:
@@ -16,21 +22,22 @@ def preformatted(text: str) -> str:
     return f'<pre style="{style}">{escape(text.rstrip())}</pre>' if text.strip() else ""
 
 
-def table(rows: list[list[str]]) -> str:
-    """The cells are HTML. The last column takes the spare width."""
-    cell = "text-align:left;vertical-align:top;padding:.15em .9em .15em 0;border:none"
-    body = "".join(
-        '<tr style="background:none">'
-        + "".join(f'<td style="{cell};white-space:nowrap">{html}</td>' for html in row[:-1])
-        + f'<td style="{cell};max-width:none;white-space:normal">{row[-1]}</td></tr>'
-        for row in rows
-    )
+def table(rows: list[list[str]], wrapping: int = -1) -> str:
+    """The cells are HTML. Only one column wraps."""
+
+    def cells(row: list[str]) -> str:
+        style = "text-align:left;vertical-align:top;padding:.15em .9em .15em 0;border:none;max-width:none"
+        spaces = ["normal" if column == wrapping % len(row) else "nowrap" for column in range(len(row))]
+        return "".join(
+            f'<td style="{style};white-space:{space}">{html}</td>'
+            for html, space in zip(row, spaces, strict=True)
+        )
+
+    body = "".join(f'<tr style="background:none">{cells(row)}</tr>' for row in rows)
     return f'<table style="margin:.4em 0 0;table-layout:auto;font-size:inherit;color:inherit">{body}</table>'
 
 
 def panel(colour: str, heading: str, body: str = "") -> str:
-    style = (
-        f"border-left:4px solid rgb({colour});background:rgba({colour},.1);padding:.6em .9em;max-width:62em"
-    )
+    style = f"border-left:4px solid rgb({colour});background:rgba({colour},.1);padding:.6em .9em;margin:3px 0;max-width:62em"
     # Without these classes MathJax would typeset whatever stands between two dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}"><b>{prose(heading)}</b>{body}</div>'

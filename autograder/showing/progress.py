@@ -8,7 +8,7 @@ from autograder.showing.panels import BAD, GOOD, NEUTRAL, panel, prose, table
 
 _MARKS = {SOLVED: "✓", FAILED: "✗", UNTOUCHED: "·"}
 _COLOURS = {SOLVED: GOOD, FAILED: BAD, UNTOUCHED: NEUTRAL}
-_LEGEND = "   ".join(f"{mark} {state}" for state, mark in _MARKS.items())
+_LEGEND = ",  ".join(f"{mark} {state}" for state, mark in _MARKS.items())
 _KINDS = ("prediction", "repair")
 
 

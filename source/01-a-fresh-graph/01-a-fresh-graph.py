@@ -254,7 +254,8 @@ predict(case_1_4, guess_1_4)
 # </details>
 
 # %% [markdown]
-# Draw the two losses, after the first one's backward call.
+# Draw the two losses, after the first one's backward call. A linear layer makes two nodes: `TBackward0` for
+# transposing its weight, and `AddmmBackward0` for the product, which saves the input as `mat1`.
 
 # %%
 model = nn.Linear(4, 1)

@@ -210,7 +210,8 @@ predict(case_4_4, guess_4_4)
 
 # %%
 model, optimizer, observations = agent(layers=2)
-show(make_dot(model.encode(observations), params=dict(model.named_parameters()), show_saved=True))
+features = model.encode(observations)
+show(make_dot(features, params=dict(model.named_parameters()), show_saved=True))
 
 # %% [markdown]
 # ## Should the encoder learn?

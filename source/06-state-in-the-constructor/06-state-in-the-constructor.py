@@ -133,7 +133,8 @@ def train(S, beta, gamma, optimizer, batches, times):
     def derivative(t, y):
         infections = beta * y[0] * y[1] / y.sum()
         recoveries = gamma * y[1]
-        return torch.tensor([-infections, infections - recoveries, recoveries], requires_grad=True)
+        rates = [-infections, infections - recoveries, recoveries]
+        return torch.tensor(rates, requires_grad=True)
 
     for start, observed in batches:
         y0 = torch.tensor([S, start[0], start[1]])

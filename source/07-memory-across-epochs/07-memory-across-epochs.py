@@ -52,7 +52,9 @@ device = choose_device()  # CUDA if there is a GPU
 
 
 def peaks(epochs):
-    return peaks_on_cuda(epochs) if device.type == "cuda" else peak_memory(epochs, device).peaks
+    if device.type == "cuda":
+        return peaks_on_cuda(epochs)
+    return peak_memory(epochs, device).peaks
 
 
 def million_each_epoch():
@@ -72,7 +74,7 @@ print(device, peaks(million_each_epoch()))
 def problem():
     model = nn.Sequential(nn.Linear(8, 250), nn.Tanh(), nn.Linear(250, 1)).to(device)
     x, y = torch.randn(1000, 8, device=device), torch.randn(1000, 1, device=device)
-    model(x).sum().backward()  # a GPU takes its workspaces at first use: let that pass unmeasured
+    model(x).sum().backward()  # unmeasured, since a GPU takes workspaces at first use
     return model, torch.optim.SGD(model.parameters(), lr=0.01), x, y
 
 
@@ -82,7 +84,7 @@ def plot(*loops):
         megabytes = [peak / 1e6 for peak in peaks(loop(*problem()))]
         axes.plot(megabytes, marker=marker, fillstyle="none", label=loop.__name__)
         growth = megabytes[-1] - megabytes[-2]
-        print(f"{loop.__name__:20} last peak {megabytes[-1]:4.1f} MB, growth {growth:.3f} MB an epoch")
+        print(f"{loop.__name__:16} peak {megabytes[-1]:4.1f} MB, +{growth:.3f} MB an epoch")
     axes.set(xlabel="epoch", ylabel=f"peak MB on {device}", ylim=0)
     axes.legend()
     plt.show()
@@ -134,6 +136,21 @@ plot(plain, retain_graph, keep_losses, retain_and_keep)
 # </details>
 
 # %% [markdown]
+# Now measure a loop of your own. This one keeps each epoch's predictions. Run it, then change it until its
+# line is as flat as you can make it, while it still keeps them.
+
+
+# %%
+def mine(model, optimizer, x, y):
+    predictions = []
+    for _ in plain(model, optimizer, x, y):
+        predictions.append(model(x))
+        yield
+
+
+plot(plain, mine)
+
+# %% [markdown]
 # A graph that no backward call ever walks needs no flag to stay full. Here are a training loss and a
 # validation loss at the end of an epoch.
 
@@ -153,7 +170,7 @@ show({"training": training, "validation": validation}, names=model)
 # %% [markdown]
 # ### Case 7.1
 #
-# Predictions are collected in evaluation mode.
+# Predictions again, this time in evaluation mode.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-eval-outputs-kept", "locked": true, "schema_version": 3, "solution": false, "task": false}

@@ -147,7 +147,7 @@ hint("two-heads")  # if you are stuck: each run gives one more
 # %% nbgrader={"grade": false, "grade_id": "setup-players", "locked": true, "schema_version": 3, "solution": false, "task": false}
 def players():
     generator, critic = nn.Linear(2, 3), nn.Linear(3, 1)
-    optimizers = [torch.optim.SGD(player.parameters(), lr=0.1) for player in (generator, critic)]
+    optimizers = [torch.optim.SGD(net.parameters(), lr=0.1) for net in (generator, critic)]
     return generator, critic, *optimizers
 
 

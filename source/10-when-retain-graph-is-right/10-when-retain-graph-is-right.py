@@ -201,7 +201,7 @@ def recomputed():
 
 
 def jacrev():
-    with torch.no_grad():  # jacrev differentiates all the same; this keeps a graph off its result
+    with torch.no_grad():  # jacrev still differentiates, but its result gets no graph
         return torch.func.jacrev(task_losses)(weights)
 
 
@@ -214,8 +214,8 @@ def summed():
 # on the CPU.
 
 # %%
+torch.testing.assert_close(retained(), recomputed())
 first_layer = torch.stack([gradients[0] for gradients in retained()])
-torch.testing.assert_close(first_layer, torch.stack([gradients[0] for gradients in recomputed()]))
 torch.testing.assert_close(first_layer, jacrev()["0.weight"])
 torch.testing.assert_close(first_layer.sum(0), summed()[0])
 

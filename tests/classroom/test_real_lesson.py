@@ -106,8 +106,8 @@ def test_the_class_page_counts(run):
     def rows(table):
         return [[cell.text for cell in row.select("td")] for row in page.select(f"{table} tr")[1:]]
 
-    assert rows("#missed") == [["teacher-before-loop", "1 of 10", "success"]]
-    assert ["teacher-outside-loop", "no retention", "2 of 9"] in rows("#failed")
+    assert rows("#missed") == [["teacher-before-loop", "1 of 11", "success"]]
+    assert ["teacher-outside-loop", "no retention", "3 of 10"] in rows("#failed")
     assert "memory" not in [check for _, check, _ in rows("#failed")]  # which was only ever "not judged"
     assert [row[0] for row in rows("#review")] == ["asks", "blank", "never-ends"]
     counts = [band.contents[0] for band in page.select("#spread > div")]

@@ -10,8 +10,7 @@ from autograder.measuring.recorder import record
 from tests.masters import answer, load, starter
 
 
-def outcome(exercise_id, source, device, watched):
-    train = load(exercise_id, source)
+def outcome(exercise_id, train, device, watched):
     with isolated(3, torch.float64, device):
         exercise = EXERCISES[exercise_id](32, 4)
         parameters = dict(exercise.named_parameters())
@@ -31,5 +30,6 @@ def outcome(exercise_id, source, device, watched):
 @pytest.mark.parametrize("version", [starter, answer])
 @pytest.mark.parametrize("exercise", EXERCISES)
 def test_weights_are_bit_identical_and_errors_unchanged(exercise, version, device):
-    plain, watched = (outcome(exercise, version(exercise), torch.device(device), w) for w in (False, True))
+    train = load(exercise, version(exercise))
+    plain, watched = (outcome(exercise, train, torch.device(device), w) for w in (False, True))
     assert watched == plain
