@@ -4,6 +4,7 @@ import re
 from html import escape
 
 GOOD, BAD, WARNING, NEUTRAL = "46,160,67", "229,83,75", "217,130,43", "128,138,152"
+_FRAME = "padding:.6em .9em;margin:3px 0;max-width:62em"
 _CODE = "background:rgba(128,128,128,.16);color:inherit;padding:1px 4px;white-space:pre-wrap"
 
 
@@ -38,6 +39,6 @@ def table(rows: list[list[str]], wrapping: int = -1) -> str:
 
 
 def panel(colour: str, heading: str, body: str = "") -> str:
-    style = f"border-left:4px solid rgb({colour});background:rgba({colour},.1);padding:.6em .9em;margin:3px 0;max-width:62em"
+    style = f"border-left:4px solid rgb({colour});background:rgba({colour},.1);{_FRAME}"
     # Without these classes MathJax would typeset whatever stands between two dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}"><b>{prose(heading)}</b>{body}</div>'

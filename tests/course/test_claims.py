@@ -85,3 +85,18 @@ def test_a_spent_loss_keeps_its_leaves_alive():
 
     leaf, gradient, loss = 4000, 4000, 4
     assert peak_memory(epochs()).held == [leaf + gradient + loss, 2 * (leaf + gradient + loss)]
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_lesson_7s_own_meter_sees_only_the_loop_that_grows(device, monkeypatch):
+    monkeypatch.setenv("AUTOGRADER_DEVICE", device)
+    lesson = "07-memory-across-epochs"
+    names = lesson_names(lesson)
+    for cell in master(lesson).cells:
+        if cell.cell_type == "code" and cell.id.startswith("after-setup") and cell.source.count("def "):
+            run_cell(cell.source.partition("\nplot(")[0], names)
+    growth = {}
+    for loop in ("plain", "retain_graph", "keep_losses", "retain_and_keep"):
+        peaks = names["peaks"](names[loop](*names["problem"]()))
+        growth[loop] = round((peaks[-1] - peaks[-2]) / 1e6)
+    assert growth == {"plain": 0, "retain_graph": 0, "keep_losses": 0, "retain_and_keep": 1}
