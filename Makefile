@@ -11,7 +11,7 @@ lab: $(READY)
 	$(BIN)/autograder start my-work --lesson 1 --lab-args="$(LAB_ARGS)"
 
 test: $(READY)
-	$(BIN)/pytest --nbval -n 2 --dist loadfile
+	$(BIN)/pytest --nbval -n 2 --dist loadfile --no-loadscope-reorder
 
 test-gpu: $(READY)
 	$(BIN)/pytest -m cuda --require-cuda tests

@@ -24,6 +24,11 @@ def pytest_collectstart(collector):
         collector.skip_compare += ("text/html", "image/svg+xml")
 
 
+def pytest_collection_modifyitems(items):
+    # The two longest files start first, so that neither worker is left to finish alone.
+    items.sort(key=lambda item: not item.path.name.startswith("test_nbgrader_"))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda"):
         import torch
