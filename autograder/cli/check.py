@@ -60,9 +60,8 @@ def _load_train(path: Path, seconds: float) -> Callable[..., Any]:
     try:
         names = run_with_deadline(lambda: runpy.run_path(str(path.resolve())), seconds)
     except SyntaxError as error:
-        raise UsageError(
-            f"syntax error in {error.filename or path}, line {error.lineno}: {error.msg}"
-        ) from None
+        line = f", line {error.lineno}" if error.lineno else ""
+        raise UsageError(f"syntax error in {error.filename or path}{line}: {error.msg}") from None
     except Stopped:
         raise UsageError(
             f"{path} was still loading after {seconds:g} seconds: put the loop in `train`"
