@@ -11,6 +11,7 @@ from nbformat import NotebookNode
 from nbgrader.utils import compute_checksum, is_solution
 
 from autograder.authoring.variants import answer_of, learner_notebook, solution_notebook, source_notebook
+from autograder.course.lessons import notebook_path
 from autograder.errors import UsageError
 
 
@@ -32,21 +33,19 @@ def build(course: Path, names: list[str]) -> None:
     if unknown := [name for name in names if name not in known]:
         raise UsageError(f"there is no lesson {unknown[0]!r}. Choose from: {', '.join(known)}")
     for lesson in names or known:
-        _refuse_to_overwrite_work(_path(course, "notebooks", lesson))
+        _refuse_to_overwrite_work(notebook_path(course / "notebooks", lesson))
     for lesson in names or known:
         print(lesson, flush=True)
         source = source_notebook(known[lesson])
         learner = learner_notebook(course, lesson, source)
         # The learner's copy goes first: the solution's run looks up its ids there.
-        _write(source, _path(course, "source", lesson))
-        _write(learner, _path(course, "notebooks", lesson))
-        _write(_executed(solution_notebook(source, learner), lesson), _path(course, "solutions", lesson))
+        _write(source, notebook_path(course / "source", lesson))
+        _write(learner, notebook_path(course / "notebooks", lesson))
+        _write(
+            _executed(solution_notebook(source, learner), lesson), notebook_path(course / "solutions", lesson)
+        )
     taught = course / "autograder" / "course" / "taught.json"
     taught.write_text(json.dumps(taught_outcomes(course), indent=1) + "\n", encoding="utf-8")
-
-
-def _path(course: Path, folder: str, lesson: str) -> Path:
-    return course / folder / lesson / f"{lesson}.ipynb"
 
 
 def _write(notebook: NotebookNode, path: Path) -> None:

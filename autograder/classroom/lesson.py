@@ -10,6 +10,7 @@ import autograder
 from autograder.classroom.code import analyse
 from autograder.classroom.intake.notebooks import Cell, read_notebook
 from autograder.classroom.limits import Ungradable
+from autograder.course.lessons import is_called, notebook_path
 from autograder.errors import UsageError
 
 PACKAGE = Path(autograder.__file__).resolve().parent
@@ -64,10 +65,6 @@ class Lesson:
         return sum(test.points for test in self.tests)
 
 
-def notebook_path(folder: Path, lesson: str) -> Path:
-    return folder / lesson / f"{lesson}.ipynb"
-
-
 def find_course(chosen: Path | None) -> Path:
     places = [chosen] if chosen else [Path.cwd(), *Path.cwd().parents, PACKAGE.parent]
     for place in places:
@@ -87,7 +84,7 @@ def lesson_names(course: Path) -> tuple[str, ...]:
 def load_lesson(course: Path, wanted: str) -> Lesson:
     names = lesson_names(course)
     wanted = Path(wanted).name.removesuffix(".ipynb")
-    matches = [name for name in names if wanted == name or wanted.zfill(2) == name.partition("-")[0]]
+    matches = [name for name in names if is_called(name, wanted)]
     if len(matches) != 1:
         raise UsageError(f"there is no lesson {wanted!r}. The lessons are: {', '.join(names)}")
     name, digest, versions = matches[0], hashlib.sha256(), []

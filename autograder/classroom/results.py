@@ -12,8 +12,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from autograder.classroom.intake.layouts import Student
-from autograder.classroom.lesson import notebook_path
 from autograder.classroom.scoring import Mark
+from autograder.course.lessons import notebook_path
 from autograder.errors import UsageError
 
 VERSION = 1

@@ -56,10 +56,18 @@ def lessons() -> tuple[Lesson, ...]:
     return tuple(map(_read, paths))
 
 
+def is_called(lesson_id: str, name: str) -> bool:
+    """A lesson goes by its id or its number."""
+    return name == lesson_id or name.zfill(2) == lesson_id.partition("-")[0]
+
+
+def notebook_path(folder: Path, lesson: str) -> Path:
+    return folder / lesson / f"{lesson}.ipynb"
+
+
 def find_lesson(name: str) -> Lesson:
-    """By its id or its number."""
     for lesson in lessons():
-        if name == lesson.id or name.zfill(2) == lesson.id.partition("-")[0]:
+        if is_called(lesson.id, name):
             return lesson
     raise UsageError(f"there is no lesson {name!r}. Choose from: {', '.join(x.id for x in lessons())}")
 

@@ -1,8 +1,6 @@
 """A program, what happens when it runs, and why."""
 
 import linecache
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,8 +10,8 @@ from autograder.diagnosing.findings import Finding
 from autograder.diagnosing.rules import findings_of
 from autograder.diagnosing.run import trace_of
 from autograder.diagnosing.soundness import why_it_ran
+from autograder.measuring.cases import run_case
 from autograder.measuring.isolation import isolated
-from autograder.measuring.tracing.tracer import untraced
 
 Outcome = Literal["success", "error"]
 _FILE = "<drill>"
@@ -33,26 +31,15 @@ class Reason:
 
 
 def outcome_of(code: str) -> Outcome:
-    with _apart():
-        try:
-            _run(code)
-        except RuntimeError:
-            return "error"
-    return "success"
+    return "error" if run_case(lambda: _run(code)).failure else "success"
 
 
 def reason_for(puzzle: Puzzle) -> Reason:
     linecache.cache[_FILE] = (len(puzzle.code), None, puzzle.code.splitlines(keepends=True), _FILE)
-    with _apart():
+    with isolated(0, torch.float32, torch.device("cpu")):
         trace = trace_of(lambda: _run(puzzle.code))
     return Reason(why_it_ran(trace) if puzzle.outcome == "success" else "", findings_of(trace))
 
 
 def _run(code: str) -> None:
     exec(compile(code, _FILE, "exec"), {})
-
-
-@contextmanager
-def _apart() -> Iterator[None]:
-    with untraced(), isolated(0, torch.float32, torch.device("cpu")):
-        yield

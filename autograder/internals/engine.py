@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from autograder.internals.patching import replaced
 from autograder.internals.support import private
 
 _TORCH = os.path.dirname(torch.__file__) + os.sep
@@ -90,9 +91,5 @@ def intercept_backward(interceptor: Interceptor) -> Iterator[None]:
     """Routes each engine call through `interceptor(call, proceed)`, which returns `proceed()`."""
     private("autograd.Variable._execution_engine.run_backward")
     variable = private("autograd.Variable")
-    engine = variable._execution_engine
-    variable._execution_engine = _EngineProxy(engine, interceptor)
-    try:
+    with replaced(variable, "_execution_engine", _EngineProxy(variable._execution_engine, interceptor)):
         yield
-    finally:
-        variable._execution_engine = engine

@@ -1,6 +1,6 @@
 """Records each backward call of a loop: whether it raised, and whether it kept its graph."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import torch
 from autograder.internals.engine import EngineCall
 from autograder.measuring.failure import Failure
 from autograder.measuring.places import Place, place_at
+from autograder.measuring.tracing.reach import everything_under, node_of
 
 
 @dataclass
@@ -56,17 +57,5 @@ def _note_when_differentiated(record: BackwardCall, gradients: Any) -> None:
 
 
 def _filled_grads(call: EngineCall) -> list[torch.Tensor | None]:
-    tensors = [tensor for tensor in call.inputs if isinstance(tensor, torch.Tensor)] or _leaves(call.roots)
-    return [tensor.grad for tensor in tensors]
-
-
-def _leaves(roots: tuple[Any, ...]) -> Iterator[torch.Tensor]:
-    pending = [root.grad_fn if isinstance(root, torch.Tensor) else root.node for root in roots]
-    seen = set()
-    while pending:
-        node = pending.pop()
-        if node is not None and node not in seen:
-            seen.add(node)
-            pending.extend(parent for parent, _ in node.next_functions)
-            if hasattr(node, "variable"):
-                yield node.variable
+    named = [tensor for tensor in call.inputs if isinstance(tensor, torch.Tensor)]
+    return [tensor.grad for tensor in named or everything_under(map(node_of, call.roots)).leaves.values()]

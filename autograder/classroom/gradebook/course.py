@@ -13,8 +13,9 @@ from nbgrader.coursedir import CourseDirectory
 from sqlalchemy.exc import DatabaseError
 from traitlets.config import Config, PyFileConfigLoader
 
-from autograder.classroom.lesson import Lesson, notebook_path
+from autograder.classroom.lesson import Lesson
 from autograder.classroom.results import Results, write_atomically
+from autograder.course.lessons import notebook_path
 from autograder.errors import UsageError
 
 LOG = logging.getLogger(__name__)

@@ -6,7 +6,8 @@ import re
 import zipfile
 from pathlib import Path
 
-from autograder.classroom.lesson import PACKAGE, Lesson, notebook_path
+from autograder.classroom.lesson import PACKAGE, Lesson
+from autograder.course.lessons import notebook_path
 from autograder.errors import UsageError
 
 _MARKERS = ("BEGIN SOLUTION", "BEGIN HIDDEN TESTS")

@@ -4,8 +4,9 @@ import json
 import shlex
 from pathlib import Path
 
-from autograder.classroom.lesson import Lesson, notebook_path
+from autograder.classroom.lesson import Lesson
 from autograder.classroom.packing.archive import installable_files, write_zip
+from autograder.course.lessons import notebook_path
 
 _SETUP = """\
 #!/usr/bin/env bash
