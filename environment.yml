@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python >=3.11,<3.14
-  - pytorch >=2.13,<2.15
+  - pytorch >=2.9
   - filelock
   - ipywidgets
   - jupyterlab

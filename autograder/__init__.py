@@ -6,6 +6,10 @@ They load on first use, so that the command line starts without importing torch.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from autograder.release_candidate import add_missing_functions
+
+add_missing_functions()
+
 if TYPE_CHECKING:
     from autograder.notebook.checking import check, hint
     from autograder.notebook.drawing import show

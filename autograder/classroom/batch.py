@@ -44,7 +44,6 @@ class Options:
     gradebook: Path | None = None
     column: str | None = None
     limits: Limits = Limits()
-    device: str = "cpu"
     sandbox: bool = True
     spawn: bool = False
     force: bool = False
@@ -99,9 +98,7 @@ class _Batch:
     def __init__(self, lesson: Lesson, options: Options, results: Results, stack: ExitStack) -> None:
         self.lesson, self.options, self.results, self.stack = lesson, options, results, stack
         private = [options.download, options.out, *filter(None, [options.gradebook])]
-        self.setup = setup_for(
-            lesson, private, options.limits, options.device, options.sandbox, options.spawn
-        )
+        self.setup = setup_for(lesson, private, options.limits, options.sandbox, options.spawn)
         self.pool: Pool | None = None
 
     def run(self, submissions: list[Submission], form: Form | None) -> Summary:
@@ -151,7 +148,6 @@ class _Batch:
             self.lesson.fingerprint,
             setup.grader,
             setup.limits,
-            setup.device,
         )
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 

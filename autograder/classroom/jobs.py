@@ -15,9 +15,7 @@ from autograder.classroom.running.worker import grader_fingerprint
 _SECRET = ("source", "solutions", "tests", ".git", "submitted", "autograded", "feedback", "gradebook.db")
 
 
-def setup_for(
-    lesson: Lesson, private: Iterable[Path], limits: Limits, device: str, sandbox: bool, spawn: bool
-) -> Setup:
+def setup_for(lesson: Lesson, private: Iterable[Path], limits: Limits, sandbox: bool, spawn: bool) -> Setup:
     courses = {lesson.course, PACKAGE.parent}
     hidden = [*private, lesson.course, *(course / name for course in courses for name in _SECRET)]
     has_answers = any(lesson.master[q.index].source != q.starter for q in lesson.questions)
@@ -27,7 +25,6 @@ def setup_for(
         private=tuple(sorted(str(path.resolve()) for path in hidden)),
         grader=grader_fingerprint(),
         limits=limits,
-        device=device,
         sandbox=sandbox,
         spawn=spawn,
     )

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from autograder.errors import UsageError
+from autograder.errors import Interrupted, UsageError
 
 COMMANDS = ("start", "progress", "drill", "check", "explain", "cases", "grade", "handout", "gradescope")
 
@@ -32,5 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`; Python would report it again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except Interrupted as interrupt:
+        print(f"autograder: {interrupt}", file=sys.stderr)
+        return 130
     except KeyboardInterrupt:
         return 130

@@ -8,14 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from autograder.cli.common import Commands, add_json_option, positive, write_json
-from autograder.errors import UsageError
+from autograder.console import say
+from autograder.errors import Unsupported, UsageError
 
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser("check", help="grade the function `train` in a file")
     parser.add_argument("exercise", metavar="EXERCISE", help="an exercise's id, such as teacher-outside-loop")
     parser.add_argument("file", metavar="FILE.py", type=Path)
-    parser.add_argument("--device", help="cpu, cuda or cuda:N (default: CUDA where there is a GPU)")
+    parser.add_argument(
+        "--device", help="where memory is plotted: cpu, cuda or cuda:N (default: CUDA where there is a GPU)"
+    )
     parser.add_argument(
         "--timeout", type=positive, default=20, metavar="SECONDS", help="default: %(default)s"
     )
@@ -29,6 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     from autograder.exercises.catalogue import find_exercise
     from autograder.judging.causes import find_causes
     from autograder.judging.repair import Settings, judge_repair
+    from autograder.measuring.interrupts import brief_interrupts
     from autograder.showing.findings import findings_text
     from autograder.showing.plots import show_memory
     from autograder.showing.report import report_text
@@ -36,19 +40,22 @@ def run(arguments: argparse.Namespace) -> int:
     exercise = find_exercise(arguments.exercise).id
     settings = Settings(device=arguments.device, timeout=arguments.timeout)
     folder = course_folder(arguments.file.parent)
-    train = _load_train(arguments.file, settings.timeout)
-    verdict = judge_repair(exercise, train, settings)
-    print(report_text(verdict))
-    show_memory(verdict.memory)
-    if findings := find_causes(verdict, train, settings):
-        print(f"\n{findings_text(findings, with_fix=False)}")
-    write_json(arguments.json, verdict.to_json())
+    with brief_interrupts():
+        train = _load_train(arguments.file, settings.timeout)
+        verdict = judge_repair(exercise, train, settings)
+        write_json(arguments.json, verdict.to_json())
+        say(report_text(verdict))
+        for trace in verdict.traces:
+            show_memory(trace)
+        if findings := find_causes(verdict, train, settings):
+            say(f"\n{findings_text(findings, with_fix=False)}")
     if folder and (notice := note_result(folder, "repair", exercise, verdict.passed)):
-        print(notice)
+        say(notice)
     return 0 if verdict.passed else 1
 
 
 def _load_train(path: Path, seconds: float) -> Callable[..., Any]:
+    from autograder.internals.placement import CPU, on_one_device
     from autograder.measuring.deadline import Stopped, run_with_deadline
     from autograder.measuring.failure import Failure
 
@@ -58,7 +65,10 @@ def _load_train(path: Path, seconds: float) -> Callable[..., Any]:
         raise UsageError(f"{path} is a notebook: run its own check cells, or give a .py file")
     sys.path.insert(0, str(path.resolve().parent))
     try:
-        names = run_with_deadline(lambda: runpy.run_path(str(path.resolve())), seconds)
+        with on_one_device(CPU):
+            names = run_with_deadline(lambda: runpy.run_path(str(path.resolve())), seconds)
+    except Unsupported:
+        raise
     except SyntaxError as error:
         line = f", line {error.lineno}" if error.lineno else ""
         raise UsageError(f"syntax error in {error.filename or path}{line}: {error.msg}") from None

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Literal
 
 from autograder.cli.common import Commands, add_json_option, positive, write_json
+from autograder.console import say
 
 
 def register(commands: Commands) -> None:
@@ -33,12 +34,12 @@ def run(arguments: argparse.Namespace) -> int:
     with suppress(EOFError, KeyboardInterrupt):
         for number in range(1, arguments.count + 1):
             puzzle = practice.deal()
-            print(question_text(puzzle, number, arguments.count))
+            say(question_text(puzzle, number, arguments.count))
             guess = _ask()
             if guess is None:
                 break
-            print(f"\n{answer_text(puzzle, practice.answer(puzzle, guess), reason_for(puzzle))}\n")
-    print(f"\n{score_text(practice, seed)}")
+            say(f"\n{answer_text(puzzle, practice.answer(puzzle, guess), reason_for(puzzle))}\n")
+    say(f"\n{score_text(practice, seed)}")
     return 0
 
 

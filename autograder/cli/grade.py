@@ -2,12 +2,14 @@
 
 import argparse
 import os
+import re
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 from autograder.classroom.limits import Limits
 from autograder.cli.common import Commands, positive
+from autograder.console import say
 from autograder.errors import UsageError
 
 _MOST_WORKERS = 8  # by default: each holds a copy of torch
@@ -58,11 +60,11 @@ def register(commands: Commands) -> None:
         default=Limits.memory_mb,
         help="a submission (default: %(default)s)",
     )
-    add("--device", choices=("cpu", "cuda"), help="where the checks run (default: AUTOGRADER_DEVICE, or cpu)")
+    add("--device", type=_device, help="has no effect: every verdict is reached on the CPU")
     add("--scheduler", metavar="ADDRESS", help="grade on the workers of this Dask scheduler")
     add("--force", action="store_true", help="regrade everyone; manual adjustments stay")
     add("--no-sandbox", action="store_true", help="do not use bubblewrap")
-    add("--spawn", action="store_true", help="start each kernel afresh, as on macOS, Windows and CUDA")
+    add("--spawn", action="store_true", help="start each kernel afresh, as on macOS and Windows")
     parser.set_defaults(run=run)
 
 
@@ -80,7 +82,7 @@ def run(arguments: argparse.Namespace) -> int:
             )
     if arguments.column and not arguments.gradebook:
         raise UsageError("--column names a column of the file given with --gradebook")
-    from autograder.classroom.batch import Options, grade_class, say
+    from autograder.classroom.batch import Options, grade_class
     from autograder.classroom.lesson import find_course, load_lesson
 
     lesson = load_lesson(find_course(arguments.course), arguments.lesson)
@@ -92,32 +94,37 @@ def run(arguments: argparse.Namespace) -> int:
         gradebook=arguments.gradebook,
         column=arguments.column,
         limits=Limits(arguments.timeout, arguments.memory),
-        device=arguments.device
-        or ("cuda" if os.environ.get("AUTOGRADER_DEVICE", "").startswith("cuda") else "cpu"),
         sandbox=not arguments.no_sandbox,
         spawn=arguments.spawn,
         force=arguments.force,
     )
+    if arguments.device not in (None, "cpu"):
+        say("Grading on the CPU: checks reach their verdict there on every machine, so no GPU is needed.")
     try:
         summary = grade_class(lesson, options)
     except KeyboardInterrupt:
-        say("Interrupted. The same command goes on from here.")
+        sys.stderr.write("Interrupted. The same command goes on from here.\n")
         raise
     except OSError as error:  # such as a full disk, or grades.csv open in Excel
         raise UsageError(f"{error}. Once that is put right, the same command goes on from here") from None
     unscored = [standing for standing in summary.standings if standing.score is None]
     total = len(summary.standings)
-    print(f"{total - len(unscored)} of {total} have a score ({summary.regraded} looked at in this run).")
+    say(f"{total - len(unscored)} of {total} have a score ({summary.regraded} looked at in this run).")
     for standing in unscored:
-        print(_printable(f"  {standing.status}: {standing.student.label}: {'; '.join(standing.notes)}"))
-    print(f"Grades: {arguments.out / 'grades.csv'}\nThe class: {arguments.out / 'class.html'}")
+        say(_printable(f"  {standing.status}: {standing.student.label}: {'; '.join(standing.notes)}"))
+    say(f"Grades: {arguments.out / 'grades.csv'}\nThe class: {arguments.out / 'class.html'}")
     return 1 if unscored else 0
 
 
+def _device(name: str) -> str:
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", name):
+        raise argparse.ArgumentTypeError(f"{name!r} is not cpu, cuda or cuda:N")
+    return name
+
+
 def _printable(text: str) -> str:
-    """A file's name may hold terminal codes, or letters that this console lacks."""
-    encoding = sys.stdout.encoding or "utf-8"
-    return "".join(c if c.isprintable() else "?" for c in text).encode(encoding, "replace").decode(encoding)
+    """A file's name may hold terminal codes."""
+    return "".join(c if c.isprintable() else "?" for c in text)
 
 
 def _usable_cores() -> int:

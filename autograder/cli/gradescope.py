@@ -5,6 +5,7 @@ from pathlib import Path
 
 from autograder.cli.common import Commands
 from autograder.cli.grade import add_course_option
+from autograder.console import say
 
 
 def register(commands: Commands) -> None:
@@ -23,7 +24,5 @@ def run(arguments: argparse.Namespace) -> int:
     lesson = load_lesson(find_course(arguments.course), arguments.lesson)
     path = arguments.out or Path(f"gradescope-{lesson.name}.zip")
     write_gradescope(lesson, path)
-    print(
-        f"Wrote {path}, worth {lesson.max_score:g} points. It holds the hidden tests: keep it from students."
-    )
+    say(f"Wrote {path}, worth {lesson.max_score:g} points. It holds the hidden tests: keep it from students.")
     return 0

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from autograder.cli.common import Commands
 from autograder.cli.grade import add_course_option
+from autograder.console import say
 
 
 def register(commands: Commands) -> None:
@@ -26,5 +27,5 @@ def run(arguments: argparse.Namespace) -> int:
     chosen = [load_lesson(course, name) for name in arguments.lessons or lesson_names(course)]
     lessons = {lesson.name: lesson for lesson in chosen}
     write_handout(list(lessons.values()), arguments.out)
-    print(f"Wrote {arguments.out} with {', '.join(lessons)}. Its README tells students how to start.")
+    say(f"Wrote {arguments.out} with {', '.join(lessons)}. Its README tells students how to start.")
     return 0

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from autograder.cli.common import Commands, add_json_option, write_json
+from autograder.console import say
 from autograder.errors import UsageError
 
 # Where `make lab` puts the learner's copy.
@@ -29,9 +30,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError(f"{start} is not a folder")
     folder = course_folder(start)
     if folder is None:
-        print(f"There are no lessons in {start.resolve()}. `autograder start DIR` lays them out.\n")
+        say(f"There are no lessons in {start.resolve()}. `autograder start DIR` lays them out.\n")
     now = standing(folder or start)
-    print(progress_text(now))
+    say(progress_text(now))
     tasks = [
         {"lesson": lesson.id, "kind": task.kind, "id": task.id, "state": task.state}
         for lesson, tasks in now.lessons

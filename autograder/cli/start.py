@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from autograder.cli.common import Commands
+from autograder.console import say
 
 
 def register(commands: Commands) -> None:
@@ -32,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     lesson = find_lesson(arguments.lesson) if arguments.lesson else None
     folder = arguments.folder.expanduser().resolve()
     copied, kept = lay_out(folder)
-    print(f"{folder}: {len(copied)} notebooks copied, {len(kept)} kept as they were.", flush=True)
+    say(f"{folder}: {len(copied)} notebooks copied, {len(kept)} kept as they were.")
     if arguments.no_lab:
         return 0
     page = f"{lesson.id}/{lesson.path.name}" if lesson else WELCOME

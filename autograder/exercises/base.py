@@ -76,7 +76,9 @@ class Exercise(nn.Module):
         return {name: getattr(self, name) for turn in self.schedule() for name in turn}
 
     def tensors(self, arrays: Arrays) -> dict[str, Tensor]:
-        return {name: torch.as_tensor(array) for name, array in arrays.items()}
+        return {
+            name: torch.as_tensor(array, dtype=torch.get_default_dtype()) for name, array in arrays.items()
+        }
 
     def at(self, weights: dict[str, Tensor], compute: Callable[[], Result]) -> Result:
         """`compute()`, with these weights in place of the parameters."""

@@ -1,15 +1,19 @@
 """Terms that several exercises set."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 from weakref import WeakSet
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from autograder.exercises.base import Check
 from autograder.measuring.recorder import Recording
+
+_MOST_VALUES = 10_000  # what is returned may be a generator that never ends
 
 
 def moved(name: str, recording: Recording) -> bool:
@@ -35,12 +39,16 @@ def left_alone(name: str, model: nn.Module, recording: Recording) -> Check:
 
 
 class PassCounter:
-    """Counts a network's passes over the data by rows, so that working in slices counts as one pass."""
+    """Counts a network's passes over the data by rows, so that working in slices counts as one pass.
 
-    def __init__(self, name: str, network: nn.Sequential, rows: int) -> None:
+    A pass after the optimizer's last step is a report, and is not counted.
+    """
+
+    def __init__(self, name: str, network: nn.Sequential, rows: int, optimizer: Optimizer) -> None:
         self._name = name
         self._rows_per_pass = rows
-        self._rows = 0
+        self._rows = self._rows_in_training = 0
+        optimizer.register_step_post_hook(lambda *_call: setattr(self, "_rows_in_training", self._rows))
         # A closure, so that a deep copy of the network still counts here.
         network[0].register_forward_pre_hook(lambda _layer, inputs: self._count(inputs[0]))
 
@@ -48,8 +56,10 @@ class PassCounter:
         self._rows += inputs.numel() // inputs.shape[-1]
 
     def at_most(self, allowed: int) -> Check:
-        passes = self._rows / self._rows_per_pass
+        rows = self._rows_in_training or self._rows
+        passes = rows / self._rows_per_pass
         ran = f"The {self._name} ran {'once' if passes == 1 else f'{passes:g} times'}"
+        ran += " in training" if rows < self._rows else ""
         message = f"{ran}." if passes <= allowed else f"{ran}; the limit is {allowed}."
         return Check(f"{self._name} runs", passes <= allowed, message)
 
@@ -89,7 +99,7 @@ def returns_values(what: str, returned: Any, expected: Sequence[Tensor]) -> Chec
         return Check("returned values", passed, message)
 
     try:
-        values = [torch.as_tensor(value) for value in returned]
+        values = [torch.as_tensor(value) for value in islice(returned, _MOST_VALUES)]
     except (TypeError, ValueError, RuntimeError):
         return verdict(False, f"Return a list with the {what} of each epoch, not {type(returned).__name__}.")
     if len(values) != len(expected):
@@ -100,6 +110,10 @@ def returns_values(what: str, returned: Any, expected: Sequence[Tensor]) -> Chec
         if value.squeeze().shape != wanted.shape:
             shapes = f"{tuple(value.shape)}, not {tuple(wanted.shape)}"
             return verdict(False, f"The {what} of epoch {epoch} has shape {shapes}.")
-        if not torch.allclose(value.squeeze().to(wanted), wanted, rtol=1e-5, atol=1e-7):
+        if not torch.allclose(value.squeeze().to(wanted), wanted, rtol=1e-5, atol=_rounding_of(wanted)):
             return verdict(False, f"The {what} of epoch {epoch} is not that of the weights after its step.")
     return verdict(True, f"Each epoch's {what} is right, and holds no graph.")
+
+
+def _rounding_of(wanted: Tensor) -> float:
+    return 1e-5 * wanted.abs().max().item() if wanted.dtype == torch.float32 else 1e-7

@@ -1,26 +1,35 @@
 """Every allocation and release of CPU tensor memory, from the profiler.
 
-The public profiler also records each operator, which costs more than a lesson's loop does, and hides the
-addresses that tell this run's blocks from older ones.
+The public profiler also records each operator, which costs more than a lesson's loop does, so it is used only
+on a release that lacks the direct way in.
 """
 
-from collections.abc import Iterator
+import json
+import tempfile
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
 
+from autograder.errors import Unsupported
 from autograder.internals.support import private
 from autograder.native_stderr import native_stderr_muted
 
 _MARK = "backward-twice mark"
+_CPU_TYPE = 0
 
 
 @dataclass(frozen=True)
 class Allocation:
     address: int
     size: int  # negative for a release
+
+
+Events = list[Allocation | None]
 
 
 def mark() -> None:
@@ -30,12 +39,30 @@ def mark() -> None:
 
 
 def profiler_is_running() -> bool:
-    return bool(private("autograd._profiler_enabled")())
+    try:
+        return bool(private("autograd._profiler_enabled")())
+    except Unsupported:
+        return False
 
 
 @contextmanager
-def allocation_events() -> Iterator[list[Allocation | None]]:
+def allocation_events() -> Iterator[Events]:
     """Yields a list that is filled on leaving. It stays empty if another profiler took over."""
+    events: Events = []
+    # The profiler logs as it starts and stops. In between, stderr belongs to the code that is measured.
+    with native_stderr_muted():
+        try:
+            stop = _start_directly()
+        except (Unsupported, TypeError):  # a name has gone, or its arguments have changed
+            stop = _start_publicly()
+    try:
+        yield events
+    finally:
+        with native_stderr_muted(), suppress(RuntimeError):  # another profiler has stopped this one
+            events.extend(stop())
+
+
+def _start_directly() -> Callable[[], Iterable[Allocation | None]]:
     config = private("_C._profiler.ProfilerConfig")(
         private("_C._profiler.ProfilerState").KINETO,
         report_input_shapes=False,
@@ -46,21 +73,37 @@ def allocation_events() -> Iterator[list[Allocation | None]]:
         experimental_config=private("_C._profiler._ExperimentalConfig")(),
     )
     activities = {torch.profiler.ProfilerActivity.CPU}
-    scopes = {private("_C._profiler.RecordScope").USER_SCOPE}
-    disable = private("autograd._disable_profiler")
-    events: list[Allocation | None] = []
-    with native_stderr_muted():
-        private("autograd._prepare_profiler")(config, activities)
-        private("autograd._enable_profiler")(config, activities, scopes)
-        try:
-            yield events
-        finally:
-            with suppress(RuntimeError):  # another profiler has stopped this one
-                events.extend(_read(disable().experimental_event_tree()))
+    scopes = {private("_C._profiler.RecordScope.USER_SCOPE")}
+    prepare, enable, disable = (
+        private(f"autograd._{verb}_profiler") for verb in ("prepare", "enable", "disable")
+    )
+    tree_of = private("_C._autograd._ProfilerResult.experimental_event_tree")
+    allocation = private("_C._profiler._EventType.Allocation")
+    prepare(config, activities)
+    enable(config, activities, scopes)
+    return lambda: _read(tree_of(disable()), allocation)
 
 
-def _read(roots: list[Any]) -> Iterator[Allocation | None]:
-    allocation = private("_C._profiler._EventType").Allocation
+def _start_publicly() -> Callable[[], Iterable[Allocation | None]]:
+    profiler = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True)
+    with warnings.catch_warnings(action="ignore"):
+        profiler.start()
+
+    def stop() -> Iterator[Allocation | None]:
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+            profiler.stop()
+            profiler.export_chrome_trace(str(path := Path(folder, "trace.json")))
+            events = json.loads(path.read_bytes())["traceEvents"]
+        for event in sorted(events, key=lambda event: event.get("ts", 0)):
+            if event.get("name") == _MARK:
+                yield None
+            elif event.get("name") == "[memory]" and event["args"]["Device Type"] == _CPU_TYPE:
+                yield Allocation(event["args"]["Addr"], event["args"]["Bytes"])
+
+    return stop
+
+
+def _read(roots: list[Any], allocation: Any) -> Iterator[Allocation | None]:
     nodes = list(roots)
     for node in nodes:
         nodes.extend(node.children)

@@ -1,12 +1,13 @@
 """Attaches a note to each graph node as it is made.
 
-Anomaly mode asks `torch.fx.traceback.format_stack` for a list of strings for every new node, and keeps the
-answer in the node's metadata. A cheaper function in its place can answer with a list that knows more.
+Newer releases have a public hook for that. On the others, anomaly mode asks `torch.fx.traceback.format_stack`
+for a list of strings for every new node, and keeps the answer in the node's metadata. A cheaper function in
+its place can answer with a list that knows more.
 """
 
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import torch
@@ -16,7 +17,9 @@ from autograder.internals.nodes import Node
 from autograder.internals.patching import replaced
 from autograder.internals.support import private
 
-_KEY = "traceback_"
+_creation_hook = getattr(torch.autograd.graph, "node_creation_hook", None)
+_KEY = "backward-twice note" if _creation_hook else "traceback_"
+_paused: list[bool] = []
 _is_on = torch.is_anomaly_enabled
 _checks_nan = torch.is_anomaly_check_nan_enabled
 
@@ -31,8 +34,19 @@ def attach_note(node: Node, note: list[str]) -> None:
     node.metadata[_KEY] = note
 
 
+def noting_births(make_note: Callable[[], list[str]]) -> AbstractContextManager[object]:
+    if not _creation_hook:
+        return _through_anomaly_mode(make_note)
+
+    def note(node: Node) -> None:
+        if not _paused:
+            node.metadata[_KEY] = make_note()
+
+    return _creation_hook(note)
+
+
 @contextmanager
-def noting_births(make_note: Callable[[], list[str]]) -> Iterator[None]:
+def _through_anomaly_mode(make_note: Callable[[], list[str]]) -> Iterator[None]:
     def format_stack() -> list[str]:
         note = make_note()
         if _checks_nan():  # the user has turned on real anomaly mode, and expects its tracebacks
@@ -52,12 +66,18 @@ def noting_births(make_note: Callable[[], list[str]]) -> Iterator[None]:
 
 def keep_noting() -> None:
     """Undoes a script's `set_detect_anomaly(False)`."""
-    if not _is_on():
+    if not _creation_hook and not _is_on():
         torch.set_anomaly_enabled(True, False)
 
 
 def without_notes(action: Callable[[], Any]) -> Any:
     """For backward, where anomaly mode would print a warning, and tie each new node to its parent."""
+    if _creation_hook:
+        _paused.append(True)
+        try:
+            return action()
+        finally:
+            _paused.pop()
     if _checks_nan() or not _is_on():
         return action()
     torch.set_anomaly_enabled(False, False)

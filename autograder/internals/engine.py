@@ -20,8 +20,8 @@ _TRANSFORMS = (
     _TORCH + os.path.join("autograd", "functional.py"),
     _TORCH + os.path.join("autograd", "gradcheck.py"),
 )
-# While `explain` is active, every call passes through its function mode.
-_WATCHER = os.path.join(os.path.dirname(__file__), "operations.py")
+# While one of this folder's function modes is active, every call passes through it.
+_MODES = os.path.dirname(__file__) + os.sep
 _PARAMETERS = (
     "tensors",
     "grad_tensors",
@@ -80,7 +80,7 @@ def _find_caller(frame: FrameType) -> tuple[FrameType, bool]:
     if outer is not None and outer.f_back is not None:
         return _find_caller(outer.f_back)
     by_transform = False
-    while frame.f_code.co_filename.startswith((_TORCH, _WATCHER)) and frame.f_back is not None:
+    while frame.f_code.co_filename.startswith((_TORCH, _MODES)) and frame.f_back is not None:
         by_transform |= frame.f_code.co_filename.startswith(_TRANSFORMS)
         frame = frame.f_back
     return frame, by_transform

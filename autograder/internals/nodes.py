@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import torch
 
+from autograder.internals import older_nodes
 from autograder.internals.support import private
 
 Node = Any  # each operation has a class of its own, with no common base
@@ -37,6 +38,8 @@ def saved_slots(node: Node) -> list[Slot]:
 
 def held_tensors(node: Node) -> list[torch.Tensor]:
     """The tensors that `node` keeps in memory. Cheaper than `saved_slots`."""
+    if not _saved_tensor_has("data"):
+        return [slot.tensor for slot in saved_slots(node) if slot.tensor is not None]
     held = []
     for name in _slot_names(type(node)):
         try:
@@ -65,6 +68,11 @@ def _accumulator() -> Any:
     return private("_C._functions.AccumulateGrad")
 
 
+@cache
+def _saved_tensor_has(attribute: str) -> bool:
+    return hasattr(private("_C._autograd.SavedTensor"), attribute)
+
+
 _names_by_type: dict[str, tuple[str, ...]] = {}
 
 
@@ -72,7 +80,7 @@ def _slot_names(kind: type) -> tuple[str, ...]:
     if is_custom(kind):
         return ("tensors",)
     if kind.__name__ not in _names_by_type:
-        private("_C._autograd.SavedTensor.data")
+        private("_C._autograd.SavedTensor")
         found = tuple(name.removeprefix(_RAW) for name in dir(kind) if name.startswith(_RAW))
         _names_by_type[kind.__name__] = found
     return _names_by_type[kind.__name__]
@@ -92,9 +100,31 @@ def _read(node: Node, name: str) -> list[Slot]:
         # A custom Function forgets whether it saved anything, and raises only if its backward asks.
         return [Slot("its ctx's tensors, if any" if is_custom(type(node)) else name, "freed")]
     labels = [name] if len(raws) == 1 else [f"{name}[{index}]" for index in range(len(raws))]
+    if not _saved_tensor_has("unpack"):
+        return _read_together(node, name, labels, raws)
     return [
         slot for label, raw in zip(labels, raws, strict=True) if (slot := _unpack(node, name, label, raw))
     ]
+
+
+def _read_together(node: Node, name: str, labels: list[str], raws: tuple[Any, ...]) -> list[Slot]:
+    try:
+        tensors = older_nodes.unpack_all(node, "saved_tensors" if is_custom(type(node)) else "_saved_" + name)
+    except older_nodes.Packed:
+        return [Slot(label, "live") for label in labels]
+    except RuntimeError as error:
+        if FREED_ERROR in str(error):
+            return [Slot(label, "freed") for label in labels]
+        if not (version := _EXPECTED_VERSION.search(str(error))):
+            return [Slot(label, "live") for label in labels]
+        return [
+            Slot(label, "modified", tensor, int(version[1]))
+            if older_nodes.is_reported(tensor, error)
+            else Slot(label, "live", tensor)
+            for label, tensor in zip(labels, older_nodes.tensors_behind(raws, error), strict=True)
+            if tensor is not None
+        ]
+    return [Slot(label, "live", t) for label, t in zip(labels, tensors, strict=True) if t is not None]
 
 
 def _unpack(node: Node, name: str, label: str, raw: Any) -> Slot | None:

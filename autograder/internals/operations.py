@@ -3,11 +3,12 @@
 A function mode sits above autograd, so version counters and saved tensors behave as they do without it.
 """
 
+import inspect
 import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from traceback import FrameSummary
 from types import CodeType, FrameType
 from typing import Any
@@ -15,22 +16,23 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
+from autograder.errors import Unsupported
 from autograder.internals.patching import replaced
-from autograder.internals.support import private
+from autograder.internals.support import private, private_function
 
 Observer = Callable[[Any, tuple[Any, ...], dict[str, Any], Any], None]  # function, args, kwargs, result
 
-SET_GRAD_MODE = private("_C._set_grad_enabled")
-unobserved = private("_C.DisableTorchFunction")
-_forward_ad_is_on = private("_C._is_fwd_grad_enabled")
-_transforms_are_active = private("_C._are_functorch_transforms_active")
-_stack_size = private("_C._len_torch_function_stack")
-_mode_at = private("_C._get_function_stack_at")
-_pop = private("_C._pop_torch_function_stack")
-_push = private("_C._push_on_torch_function_stack")
+SET_GRAD_MODE = private_function("_C._set_grad_enabled")
+unobserved = private_function("_C.DisableTorchFunction")
+_forward_ad_is_on = private_function("_C._is_fwd_grad_enabled")
+_transforms_are_active = private_function("_C._are_functorch_transforms_active")
+_stack_size = private_function("_C._len_torch_function_stack")
+_mode_at = private_function("_C._get_function_stack_at")
+_pop = private_function("_C._pop_torch_function_stack")
+_push = private_function("_C._push_on_torch_function_stack")
 _is_compiling = torch.compiler.is_compiling
-_DISPATCH_FILES = (__file__, torch.overrides.__file__, private("_tensor").__file__)
-_DECORATOR_FILE = private("utils._contextlib").__file__
+_DISPATCH_FILES = (__file__, torch.overrides.__file__, inspect.getfile(torch.Tensor.backward))
+_DECORATOR_FILE = torch.no_grad()(lambda: None).__code__.co_filename
 
 
 class Watcher(TorchFunctionMode):
@@ -77,6 +79,7 @@ class Watcher(TorchFunctionMode):
 
     @contextmanager
     def watching(self) -> Iterator[None]:
+        _try_what_is_needed()
         with (
             replaced(torch.overrides, "has_torch_function", _scriptable(_has_override)),
             replaced(warnings, "showwarning", _blaming_the_caller(warnings.showwarning)),
@@ -90,6 +93,15 @@ class Watcher(TorchFunctionMode):
                 for mode in reversed(modes):
                     if mode is not self:
                         _push(mode)
+
+
+def _try_what_is_needed() -> None:
+    """So that a missing API is reported now, and not from inside the user's code."""
+    with unobserved():
+        SET_GRAD_MODE(torch.is_grad_enabled())
+    _forward_ad_is_on(), _transforms_are_active()
+    for name in ("_len_torch_function_stack", "_get_function_stack_at", "_pop_torch_function_stack"):
+        private(f"_C.{name}")
 
 
 def caller_of_operation() -> FrameType:
@@ -135,7 +147,8 @@ def _has_override(arguments: Any) -> bool:
 
 
 def _scriptable(function: Callable[..., bool]) -> Callable[..., bool]:
-    private("jit._builtins._register_builtin")(function, "aten::has_torch_function")
+    with suppress(Unsupported):  # a release without TorchScript
+        private("jit._builtins._register_builtin")(function, "aten::has_torch_function")
     return function
 
 

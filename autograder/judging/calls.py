@@ -24,21 +24,25 @@ def _why_it_did_not_run(recording: Recording, per_pass: int) -> str | None:
 
 
 def judge_retention(recording: Recording, per_pass: int, needs_higher_derivative: bool) -> Check:
-    # In a loop that broke off, the call that would have differentiated a result again may not have come.
-    unfinished = len(recording.steps) if recording.failure or recording.stopped else None
+    needed_at = {call.place for call in recording.calls if call.differentiated_again}
+
+    def fault_of(call: BackwardCall) -> str | None:
+        if not call.created_graph:
+            return "kept its graph, as retain_graph=True does. Do without that." if call.kept_graph else None
+        after_last_step = call.step == len(recording.steps)
+        if after_last_step and recording.steps and recording.finished:
+            return None  # a final report: no training is left to use the graph
+        if not needs_higher_derivative:
+            return "used create_graph=True, which keeps the graph. This loss needs no higher derivative."
+        is_shared_helper = call.place in needed_at and not call.for_weights  # training and a report call it
+        # In a loop that broke off, the call that would have differentiated the result may not have come.
+        if call.differentiated_again or is_shared_helper or (after_last_step and not recording.finished):
+            return None
+        return "used create_graph=True, which keeps the graph, but its result is never differentiated."
+
     for call in recording.calls:
-        if fault := _retention(call, needs_higher_derivative, cut_short=call.step == unfinished):
+        if fault := fault_of(call):
             return Check(
                 "no retention", False, f"At step {call.step // per_pass}, {call.place.quoted} {fault}"
             )
     return Check("no retention", True, "No backward call kept a graph without need.")
-
-
-def _retention(call: BackwardCall, needs_higher_derivative: bool, cut_short: bool) -> str | None:
-    if not call.created_graph:
-        return "kept its graph, as retain_graph=True does. Do without that." if call.kept_graph else None
-    if not needs_higher_derivative:
-        return "used create_graph=True, which keeps the graph. This loss needs no higher derivative."
-    if not (call.differentiated_again or cut_short):
-        return "used create_graph=True, which keeps the graph, but its result is never differentiated."
-    return None

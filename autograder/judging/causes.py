@@ -1,33 +1,36 @@
 """Asks the diagnosis engine why a repair failed."""
 
-from contextlib import suppress
-
-import torch
-
+from autograder.console import say
 from autograder.diagnosing.findings import Finding
 from autograder.diagnosing.run import diagnose
+from autograder.errors import Unsupported
 from autograder.exercises.catalogue import find_exercise
+from autograder.internals.placement import CPU
 from autograder.judging import gradients
-from autograder.judging.repair import Loop, Settings, Verdict
-from autograder.measuring.deadline import Stopped, run_with_deadline
-from autograder.measuring.isolation import isolated
-from autograder.measuring.memory import choose_device
+from autograder.judging.repair import Verdict
+from autograder.judging.runs import Loop, Runner, Settings
+from autograder.measuring.deadline import run_with_deadline
 
 _MOST_FINDINGS = 2
 
 
 def find_causes(verdict: Verdict, train: Loop, settings: Settings) -> list[Finding]:
-    """Runs the loop a second time, so that tracing can have no effect on the grade."""
+    """Runs the loop once more, so that tracing can have no effect on the grade."""
     if verdict.passed or not verdict.ended:
         return []
-    with (
-        isolated(settings.seed, torch.float64, choose_device(settings.device)),
-        suppress(Stopped, SystemExit),
-    ):
-        exercise = find_exercise(verdict.exercise)(settings.size, settings.epochs)
-        findings = diagnose(lambda: run_with_deadline(lambda: train(*exercise.arguments()), settings.timeout))
-        return [finding for finding in findings if _bears_on(finding, verdict)][:_MOST_FINDINGS]
-    return []
+    runner = Runner(find_exercise(verdict.exercise), train, settings)
+    try:
+        with runner.fixtures(verdict.dtype, CPU) as (exercise, _):
+            arguments = exercise.arguments()
+            findings = diagnose(lambda: run_with_deadline(lambda: train(*arguments), settings.timeout))
+    except Unsupported as error:
+        say(f"There is no diagnosis: {error}")
+        return []
+    except KeyboardInterrupt:
+        raise
+    except BaseException:  # the loop's own way out, which the report has named already
+        return []
+    return [finding for finding in findings if _bears_on(finding, verdict)][:_MOST_FINDINGS]
 
 
 def _bears_on(finding: Finding, verdict: Verdict) -> bool:

@@ -10,18 +10,20 @@ from autograder.exercises.oracle import Expectation
 from autograder.measuring.recorder import Arrays, Recording, Step
 
 NAME = "gradients"
-# Loose enough for a repair that passes through float32, and far below any real mistake.
-_RELATIVE_TOLERANCE = 1e-5
-_SHARED_TOLERANCE = 1e-6
+# By the bytes of the oracle's numbers. Even float64's lets a repair pass through float32 on the way.
+_TOLERANCES = {8: 1e-5, 4: 2e-4}
+_FLOAT32_ROUNDING = 1e-7
 
 
 def judge_gradients(
     recording: Recording, schedule: Sequence[tuple[str, ...]], expected: Iterable[Expectation]
 ) -> Check:
     steps = recording.steps
+    if coarse := sorted(str(dtype) for dtype in recording.dtypes if dtype.itemsize not in _TOLERANCES):
+        return Check(NAME, False, f"Weights in {coarse[0]} are too coarse to check: leave their dtype alone.")
     in_order = _steps_in_order(steps, schedule)
     fault = _wrong_gradient(steps[:in_order], expected) or _moved_by_hand(recording)
-    if not fault and (recording.failure or recording.stopped):
+    if not fault and not recording.finished:
         return Check(NAME, False, "Not judged, since the loop did not finish.", judged=False)
     fault = fault or _wrong_count(steps, schedule)
     if not fault and in_order < len(steps):
@@ -77,12 +79,12 @@ def _wrong_gradient(steps: Sequence[Step], expected: Iterable[Expectation]) -> s
 def _differing(measured: Arrays, expected: Arrays) -> list[str]:
     """A missing gradient counts as zero."""
     largest = max(np.abs(wanted).max() for wanted in expected.values())
-    floor = _SHARED_TOLERANCE * largest + 1e-12
+    tolerance = _TOLERANCES[largest.itemsize]
+    floor = tolerance / 10 * largest + 1e-12
     return [
         name
         for name, wanted in expected.items()
-        if not np.abs(measured.get(name, 0) - wanted).max()
-        <= _RELATIVE_TOLERANCE * np.abs(wanted).max() + floor
+        if not np.abs(measured.get(name, 0) - wanted).max() <= tolerance * np.abs(wanted).max() + floor
     ]
 
 
@@ -129,7 +131,7 @@ def _moved_by_hand(recording: Recording) -> str | None:
     stepped = {name for step in recording.steps for name in step.gradients}
     for index, (end, start) in enumerate(zip(ends, starts, strict=True)):
         for name in sorted(stepped):
-            if not np.allclose(end[name], start[name], rtol=0, atol=1e-9, equal_nan=True):
+            if not np.allclose(end[name], start[name], rtol=_FLOAT32_ROUNDING, atol=1e-9, equal_nan=True):
                 when = f"Before step {index}" if index < len(recording.steps) else "After the last step"
                 return f"{when}, {name} was changed outside the optimizer's step."
     return None

@@ -1,7 +1,7 @@
 """Grades one repair: builds the fixtures, watches the loop, and applies every check."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,44 +11,39 @@ from autograder.errors import UsageError
 from autograder.exercises.base import Check, Exercise
 from autograder.exercises.catalogue import EXERCISES, find_exercise
 from autograder.exercises.oracle import expectations
+from autograder.internals.placement import CPU
+from autograder.internals.support import import_what_optimizers_need
+from autograder.judging import gradients
 from autograder.judging.calls import judge_retention, judge_run
-from autograder.judging.gradients import judge_gradients
-from autograder.judging.growth import FEWEST_EPOCHS, judge_memory
+from autograder.judging.memory import check_memory
+from autograder.judging.runs import Loop, Run, Runner, Settings
+from autograder.measuring.deadline import Stopped, run_with_deadline
+from autograder.measuring.devices import choose
+from autograder.measuring.failure import Failure
 from autograder.measuring.isolation import isolated
-from autograder.measuring.memory import MemoryTrace, choose_device
-from autograder.measuring.recorder import record
+from autograder.measuring.memory import MemoryTrace
 
-Loop = Callable[..., Any]
-
-
-@dataclass(frozen=True)
-class Settings:
-    seed: int = 0
-    size: int = 256
-    epochs: int = 20
-    device: str | torch.device | None = None
-    timeout: float = 20
-
-    def __post_init__(self) -> None:
-        for name, least in (("seed", 0), ("size", 16), ("epochs", FEWEST_EPOCHS)):
-            value = getattr(self, name)
-            if not isinstance(value, int) or value < least:
-                raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}")
-        if not self.timeout > 0:
-            raise UsageError(f"timeout must be a positive number of seconds, not {self.timeout!r}")
+__all__ = ["Loop", "Settings", "Verdict", "judge_repair"]
+_LEAST_JUDGING_SECONDS = 20
 
 
 @dataclass(frozen=True)
 class Verdict:
     exercise: str
     checks: list[Check]
-    memory: MemoryTrace
+    traces: list[MemoryTrace]  # the GPU's comes last, if there is one
     printed: str
     ended: bool  # by itself, with or without an error
+    dtype: torch.dtype
+    note: str  # why there is no CUDA figure, on a machine with a GPU
 
     @property
     def passed(self) -> bool:
         return all(check.passed for check in self.checks)
+
+    @property
+    def memory(self) -> MemoryTrace:
+        return self.traces[-1]
 
     def to_json(self) -> dict[str, Any]:
         checks = [{"name": c.name, "passed": c.passed, "message": c.message} for c in self.checks]
@@ -56,42 +51,59 @@ class Verdict:
 
 
 def judge_repair(exercise_id: str, train: Loop, settings: Settings) -> Verdict:
+    """Every machine judges the same run, on its CPU. A GPU only measures memory once more."""
     kind = find_exercise(exercise_id)
     _require_signature(kind, train)
-    device = choose_device(settings.device)
-    with isolated(settings.seed, torch.float64, device):
-        twin = kind(settings.size, settings.epochs)
-    with isolated(settings.seed, torch.float64, device) as printed:
-        exercise = kind(settings.size, settings.epochs)
-        schedule, optimizers = exercise.schedule(), exercise.optimizers()
-        steps = sum(map(len, schedule))
-        returned: list[Any] = []
-        recording = record(
-            lambda: returned.append(train(*exercise.arguments())),
-            dict(exercise.named_parameters()),
-            optimizers,
-            device,
-            max_steps=20 * steps,
-            seconds=settings.timeout,
-        )
+    choice = choose(settings.device)
+    import_what_optimizers_need()
+    runner = Runner(kind, train, settings)
+    run = runner.run_as_written()
+    memory = check_memory(runner, run, choice.device, settings.size)
+    checks = _checks(kind, run, memory.check, settings)
+    ended = not run.recording.stopped
+    return Verdict(
+        kind.id, checks, memory.traces, run.printed, ended, run.dtype, choice.notice or memory.note
+    )
+
+
+def _checks(kind: type[Exercise], run: Run, memory: Check, settings: Settings) -> list[Check]:
+    recording = run.recording
+
+    def guarded(name: str, judge: Callable[[], Iterable[Check]]) -> list[Check]:
+        """These read what the loop left behind, and call its models, which may be in any state."""
+        try:
+            return run_with_deadline(lambda: list(judge()), max(settings.timeout, _LEAST_JUDGING_SECONDS))
+        except (Exception, Stopped, SystemExit) as error:
+            advice = "Leave the models and data in the form that they were given."
+            return [
+                Check(name, False, f"This cannot be checked after the loop ({Failure.of(error)}). {advice}")
+            ]
+
     # Afresh, since the loop may have left another default dtype or grad mode behind.
-    with isolated(settings.seed, torch.float64, device):
-        epochs_run = sum(step.optimizer == next(iter(optimizers)) for step in recording.steps)
+    with isolated(settings.seed, run.dtype, CPU):
+        twin = kind(settings.size, settings.epochs)
+        schedule = twin.schedule()
+        per_pass = sum(map(len, schedule)) // settings.epochs
+        expected = expectations(twin, recording.steps)
         checks = [
-            judge_run(recording, steps // settings.epochs),
-            judge_gradients(recording, schedule, expectations(twin, recording.steps)),
-            judge_retention(recording, steps // settings.epochs, kind.needs_higher_derivative),
-            judge_memory(recording.memory, epochs_run, settings.size),
-            *(exercise.conditions(recording, returned[0]) if returned else ()),
+            judge_run(recording, per_pass),
+            *guarded(gradients.NAME, lambda: [gradients.judge_gradients(recording, schedule, expected)]),
+            judge_retention(recording, per_pass, kind.needs_higher_derivative),
+            memory,
         ]
-    return Verdict(kind.id, checks, recording.memory, printed.getvalue(), ended=not recording.stopped)
+        if recording.finished:
+            checks += guarded("the task's terms", lambda: run.exercise.conditions(recording, run.returned))
+    return checks
 
 
 def _require_signature(kind: type[Exercise], train: Loop) -> None:
     wanted = f"{kind.id} needs a function train({kind.signature})"
     if not callable(train):
         raise UsageError(f"{wanted}, but was given {type(train).__name__}. Pass it without calling it.")
-    signature = inspect.signature(train)
+    try:
+        signature = inspect.signature(train)
+    except ValueError:
+        raise UsageError(f"{wanted}, but was given a built-in.") from None
     names = list(signature.parameters)
     if names == kind.argument_names():
         pass

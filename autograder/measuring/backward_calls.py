@@ -18,6 +18,7 @@ class BackwardCall:
     place: Place
     kept_graph: bool
     created_graph: bool
+    for_weights: bool  # and not only for a derivative by an input
     differentiated_again: bool = False
     failure: Failure | None = None
 
@@ -35,6 +36,7 @@ class BackwardLog:
             place=place_at(call.caller.f_code, call.caller.f_lineno),
             kept_graph=call.keep_graph and not call.by_transform,
             created_graph=call.create_graph and not call.by_transform,
+            for_weights=not call.inputs or any(isinstance(x, torch.nn.Parameter) for x in call.inputs),
         )
         self.calls.append(record)
         try:

@@ -24,7 +24,7 @@ class Failure:
     @classmethod
     def of(cls, error: BaseException) -> "Failure":
         frames = own_frames(error)
-        text = str(error).strip()
+        text = _text_of(error)
         gist = _GISTS.match(text)
         message = gist.group() if gist else text.partition("\n")[0][:_MESSAGE_LIMIT]
         return cls(
@@ -32,11 +32,22 @@ class Failure:
         )
 
     @property
+    def is_about_graphs(self) -> bool:
+        return _GISTS.match(self.message) is not None
+
+    @property
     def where(self) -> str:
         return self.place.quoted if self.place else "it"
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.message}" if self.message else self.kind
+
+
+def _text_of(error: BaseException) -> str:
+    try:
+        return str(error).strip().encode("utf-8", "replace").decode()
+    except Exception:  # its own __str__ raised
+        return ""
 
 
 def own_frames(error: BaseException) -> list[tuple[FrameType, int]]:

@@ -9,7 +9,9 @@ from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_st
 import numpy as np
 import torch
 
+from autograder.internals.placement import CPU
 from autograder.measuring.tracing.tracer import untraced
+from autograder.native_stderr import native_stderr_muted
 
 _OUTPUT_LIMIT = 4000
 
@@ -18,8 +20,12 @@ class _BoundedText(io.StringIO):
     def write(self, text: str) -> int:
         room = _OUTPUT_LIMIT - self.tell()
         if room > 0:
+            text = text.encode("utf-8", "replace").decode()  # a lone surrogate cannot be sent to a notebook
             super().write(text if len(text) < room else text[:room] + "\n[the rest is cut]\n")
         return len(text)
+
+    def close(self) -> None:
+        pass  # it is read after the code that may close it
 
 
 @contextmanager
@@ -32,6 +38,7 @@ def isolated(seed: int, dtype: torch.dtype, device: torch.device) -> Iterator[io
     try:
         with (
             untraced(),
+            native_stderr_muted(),
             warnings.catch_warnings(action="ignore"),
             redirect_stdout(printed),
             redirect_stderr(printed),
@@ -39,7 +46,7 @@ def isolated(seed: int, dtype: torch.dtype, device: torch.device) -> Iterator[io
             torch.inference_mode(False),
             torch.enable_grad(),
             torch.autograd.set_detect_anomaly(False),
-            device if device.type != torch.get_default_device().type or on_cuda else nullcontext(),
+            nullcontext() if torch.get_default_device() == CPU else CPU,
         ):
             torch.set_default_dtype(dtype)
             torch.default_generator.manual_seed(seed)

@@ -51,14 +51,16 @@ def is_users(file: str) -> bool:
 
 def place_at(code: CodeType, line: int) -> Place:
     file = code.co_filename
-    function = "" if code.co_name == "<module>" else code.co_qualname.rpartition("<locals>.")[2]
+    is_top_level = code.co_name.startswith(("<module>", "<cell line"))  # the second is IPython 7's
+    function = "" if is_top_level else code.co_qualname.rpartition("<locals>.")[2]
     return Place(file, line, function, linecache.getline(file, line).strip(), _is_cell(file))
 
 
 def _is_cell(file: str) -> bool:
     ipython = sys.modules.get("IPython")
     shell = ipython and ipython.get_ipython()
-    return file.startswith("<") or bool(shell and shell.compile.format_code_name(file))
+    # Every IPython leaves a cell's source in the line cache, with no modification time.
+    return file.startswith("<") or bool(shell and linecache.cache.get(file, ())[1:2] == (None,))
 
 
 def user_frames(frame: FrameType | None, outermost: FrameType | None) -> list[FrameType]:

@@ -10,6 +10,7 @@ import torch
 from torch.optim import Optimizer
 
 from autograder.internals.engine import intercept_backward
+from autograder.internals.placement import unobserved_if_possible
 from autograder.measuring.backward_calls import BackwardCall, BackwardLog
 from autograder.measuring.deadline import Stopped, run_with_deadline
 from autograder.measuring.failure import Failure
@@ -36,6 +37,11 @@ class Recording:
     memory: MemoryTrace = field(default_factory=lambda: MemoryTrace(""))
     failure: Failure | None = None
     stopped: str | None = None  # why the grader ended the loop
+    dtypes: set[torch.dtype] = field(default_factory=set)  # that the weights had, at any step or at the end
+
+    @property
+    def finished(self) -> bool:
+        return not self.failure and not self.stopped
 
 
 def record(
@@ -51,6 +57,11 @@ def record(
     log = BackwardLog(current_step=lambda: len(recording.steps))
     recording.calls = log.calls
 
+    def weights() -> Arrays:
+        with unobserved_if_possible():
+            recording.dtypes.update(tensor.dtype for tensor in parameters.values())
+            return _copy(parameters)
+
     def watch(name: str, optimizer: Optimizer, ends_epoch: bool) -> None:
         own = parameters_of(optimizer, parameters)
         before: Arrays = {}
@@ -59,12 +70,13 @@ def record(
             if len(recording.steps) >= max_steps:
                 recording.stopped = f"after {max_steps} optimizer steps"
                 raise Stopped
-            before.update(_copy(parameters))
+            before.update(weights())
 
         # Read here, since a closure given to step() runs after the hook above.
         def after_step(*_call: Any) -> None:
-            gradients = _copy({key: tensor.grad for key, tensor in own.items() if tensor.grad is not None})
-            recording.steps.append(Step(name, dict(before), _copy(parameters), gradients))
+            with unobserved_if_possible():
+                gradients = _copy({key: each.grad for key, each in own.items() if each.grad is not None})
+            recording.steps.append(Step(name, dict(before), weights(), gradients))
             if ends_epoch:
                 end_epoch()
 
@@ -80,9 +92,14 @@ def record(
             run_with_deadline(loop, seconds)
         except Stopped:
             recording.stopped = recording.stopped or f"after {seconds:g} seconds"
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             recording.failure = Failure.of(error)
-    recording.final = _copy(parameters)
+    try:
+        recording.final = weights()
+    except (RuntimeError, TypeError) as error:  # weights with no values, as on the meta device
+        recording.final, recording.failure = recording.initial, recording.failure or Failure.of(error)
     return recording
 
 
@@ -92,4 +109,10 @@ def parameters_of(optimizer: Optimizer, parameters: Mapping[str, torch.Tensor]) 
 
 
 def _copy(tensors: Mapping[str, torch.Tensor]) -> Arrays:
-    return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}
+    return {name: _readable(tensor).numpy(force=True).copy() for name, tensor in tensors.items()}
+
+
+def _readable(tensor: torch.Tensor) -> torch.Tensor:
+    """NumPy has neither sparse arrays nor bfloat16."""
+    tensor = tensor if tensor.layout == torch.strided else tensor.to_dense()
+    return tensor.float() if tensor.dtype == torch.bfloat16 else tensor

@@ -1,17 +1,16 @@
 """`check` and `hint`."""
 
-import ast
-import linecache
 from collections import Counter
 from dataclasses import replace
 
 import torch
 
-from autograder.course.lessons import starter_of
 from autograder.errors import CheckFailed, NotAttempted, UsageError
 from autograder.exercises.catalogue import find_exercise
 from autograder.judging.causes import find_causes
 from autograder.judging.repair import Loop, Settings, Verdict, judge_repair
+from autograder.measuring.interrupts import brief_interrupts
+from autograder.notebook.owners import is_starter, note_owner, other_owner
 from autograder.notebook.tracking import track
 from autograder.showing.findings import findings_html, findings_text
 from autograder.showing.output import RESULT_MIME, emit
@@ -35,19 +34,27 @@ def check(
 ) -> None:
     """Grades a repair and shows the report. Raises unless every check holds.
 
-    `brief` is for hidden tests: no plot, no diagnosis, and no change to the learner's progress.
+    `brief` is for hidden tests: no GPU, plot or diagnosis, and no change to the learner's progress.
     """
-    settings = Settings(seed, size, epochs, device, timeout)
-    verdict = judge_repair(exercise, train, settings)
-    attempted = verdict.passed or not _is_starter(exercise, train)
-    _show_report(verdict, attempted, brief)
+    settings = Settings(seed, size, epochs, "cpu" if brief else device, timeout)
+    with brief_interrupts():
+        verdict = judge_repair(exercise, train, settings)
+        if not verdict.passed and (other := other_owner(train, exercise)):
+            raise UsageError(
+                f"this is the train of {other}, not of {exercise}. Run this exercise's cell first."
+            )
+        note_owner(train, exercise)
+        attempted = verdict.passed or not is_starter(exercise, train)
+        _show_report(verdict, attempted, brief)
+        findings = [] if brief else find_causes(verdict, train, settings)
     if not brief:
-        if findings := find_causes(verdict, train, settings):
+        if findings:
             emit(
                 findings_text(findings, with_fix=False),
                 {"text/html": findings_html(findings, with_fix=False)},
             )
-        show_memory(verdict.memory)
+        for trace in verdict.traces:
+            show_memory(trace)
         if attempted:
             track("repair", exercise, verdict.passed)
     if not attempted:
@@ -79,15 +86,3 @@ def _show_report(verdict: Verdict, attempted: bool, brief: bool) -> None:
     else:
         shown = replace(verdict, printed="") if brief else verdict
         emit(report_text(shown, attempted), {"text/html": report_html(shown, attempted), RESULT_MIME: result})
-
-
-def _is_starter(exercise: str, train: Loop) -> bool:
-    """Only chooses the tone of a failure: the verdict never depends on the source."""
-    starter, code = starter_of(exercise), getattr(train, "__code__", None)
-    if starter is None or code is None:
-        return False
-    try:
-        cell = ast.parse("".join(linecache.getlines(code.co_filename)))
-    except SyntaxError:  # a cell with IPython's own syntax
-        return False
-    return ast.dump(cell) == ast.dump(ast.parse(starter))

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from autograder.console import in_notebook
 from autograder.errors import UsageError
 from autograder.measuring.graph import read_graph
 from autograder.measuring.names import named_tensors, variables_of
@@ -15,7 +16,7 @@ from autograder.showing.graphs.boxes import to_boxes
 from autograder.showing.graphs.foreign import redraw
 from autograder.showing.graphs.picture import figure_html, graph_svg
 from autograder.showing.graphs.words import graph_text
-from autograder.showing.output import emit, in_notebook
+from autograder.showing.output import emit
 
 Names = nn.Module | Mapping[str, torch.Tensor | nn.Module]
 

@@ -6,11 +6,11 @@ from html import escape
 from IPython.display import display
 from ipywidgets import HTML, Button, HBox, VBox
 
+from autograder.console import in_notebook
 from autograder.drills.practice import Practice
 from autograder.drills.puzzles import Outcome, reason_for
 from autograder.errors import UsageError
 from autograder.showing.drill import answer_html, question_html, score_text
-from autograder.showing.output import in_notebook
 
 
 class Drill:

@@ -6,6 +6,7 @@ from autograder.course.lessons import case_named
 from autograder.errors import CheckFailed, NotAttempted, UsageError
 from autograder.judging.prediction import FORMS, Outcome, read_guess
 from autograder.measuring.cases import run_case
+from autograder.measuring.interrupts import brief_interrupts
 from autograder.notebook.tracking import track
 from autograder.showing.output import RESULT_MIME, emit
 from autograder.showing.panels import NEUTRAL, panel
@@ -30,7 +31,8 @@ def predict(case: Callable[[], object], guess: object = None) -> None:
             {"text/html": panel(NEUTRAL, advice), RESULT_MIME: result | {"guess": None, "outcome": None}},
         )
         raise NotAttempted("make your prediction first")
-    run = run_case(case)
+    with brief_interrupts():
+        run = run_case(case)
     truth = Outcome(run.step)
     result |= {"passed": guessed == truth, "attempted": True, "guess": str(guessed), "outcome": str(truth)}
     emit(prediction_text(guessed, run), {"text/html": prediction_html(guessed, run), RESULT_MIME: result})

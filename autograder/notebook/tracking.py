@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from autograder.console import say
 from autograder.course import store
 from autograder.course.standing import note_result, standing
 from autograder.showing.output import emit
@@ -20,7 +21,7 @@ def track(kind: str, task_id: str, passed: bool) -> None:
     notice = note_result(_folder(), kind, task_id, passed)
     if notice and notice not in _told:
         _told.add(notice)
-        print(notice)
+        say(notice)
 
 
 def _folder() -> Path:

@@ -4,8 +4,9 @@ import io
 from base64 import b64encode
 from contextlib import redirect_stderr
 
+from autograder.console import in_notebook, say
 from autograder.measuring.memory import MemoryTrace
-from autograder.showing.output import emit, in_notebook
+from autograder.showing.output import emit
 
 _BARS = "▁▂▃▄▅▆▇█"
 _DISPLAY_WIDTH = 560
@@ -23,7 +24,7 @@ def show_memory(trace: MemoryTrace) -> None:
         emit(title, {"image/png": picture}, {"image/png": {"width": _DISPLAY_WIDTH, "alt": title}})
     else:
         bars = "".join(_BARS[round(max(0, peak) / top * (len(_BARS) - 1))] for peak in trace.peaks)
-        print(f"{title}: {bars} (highest {top:,} bytes)")
+        say(f"{title}: {bars} (highest {top:,} bytes)")
 
 
 def _png(title: str, peaks: list[int], top: int) -> bytes:

@@ -13,6 +13,8 @@ def failed_names(verdict: Verdict) -> str:
 
 def report_text(verdict: Verdict, attempted: bool = True) -> str:
     lines = [f"  {_mark(check)} {check.name}: {check.message}" for check in verdict.checks]
+    if verdict.note:
+        lines.append(f"  {verdict.note}")
     if verdict.printed.strip():
         lines += ["  It printed:", indent(verdict.printed.rstrip(), "    ")]
     return "\n".join([_heading(verdict, attempted), *lines])
@@ -21,7 +23,8 @@ def report_text(verdict: Verdict, attempted: bool = True) -> str:
 def report_html(verdict: Verdict, attempted: bool = True) -> str:
     rows = [[f"{_mark(check)} {prose(check.name)}", prose(check.message)] for check in verdict.checks]
     colour = GOOD if verdict.passed else BAD if attempted else NEUTRAL
-    return panel(colour, _heading(verdict, attempted), table(rows) + preformatted(verdict.printed))
+    note = f'<div style="margin-top:.4em">{prose(verdict.note)}</div>' if verdict.note else ""
+    return panel(colour, _heading(verdict, attempted), table(rows) + note + preformatted(verdict.printed))
 
 
 def _heading(verdict: Verdict, attempted: bool) -> str:

@@ -6,9 +6,7 @@ from hypothesis import strategies as st
 from autograder import peak_memory
 from autograder.errors import UsageError
 from autograder.judging.growth import growth_per_epoch
-from autograder.measuring.memory import choose_device
-
-devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+from tests.repairs.judge import devices
 
 
 def block(size, device="cpu"):
@@ -97,10 +95,3 @@ def test_a_profiler_outside_or_inside_is_reported():
 )
 def test_growth_ignores_warm_up_and_a_single_jump(peaks, growth):
     assert growth_per_epoch(peaks) == growth
-
-
-def test_a_gpu_is_chosen_by_itself_unless_overridden(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert choose_device().type == "cpu"  # conftest.py sets AUTOGRADER_DEVICE
-    monkeypatch.delenv("AUTOGRADER_DEVICE")
-    assert (choose_device().type, choose_device("cpu").type) == ("cuda", "cpu")

@@ -1,9 +1,12 @@
 """Watching a loop must not change it."""
 
+from contextlib import ExitStack
+
 import pytest
 import torch
 
 from autograder.exercises.catalogue import EXERCISES
+from autograder.internals.placement import on_one_device
 from autograder.measuring.failure import Failure
 from autograder.measuring.isolation import isolated
 from autograder.measuring.recorder import record
@@ -11,8 +14,11 @@ from tests.masters import answer, load, starter
 
 
 def outcome(exercise_id, train, device, watched):
-    with isolated(3, torch.float64, device):
+    with isolated(3, torch.float64, device), ExitStack() as stack:
+        stack.enter_context(device)
         exercise = EXERCISES[exercise_id](32, 4)
+        if watched:
+            stack.enter_context(on_one_device(device))
         parameters = dict(exercise.named_parameters())
         failure = None
         if watched:

@@ -1,5 +1,9 @@
+import pytest
+
 from autograder.judging.repair import Settings, judge_repair
 from tests.masters import load
+
+devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 
 
 def verdict_of(exercise, source, names=None, **settings):

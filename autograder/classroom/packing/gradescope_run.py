@@ -20,7 +20,7 @@ def gradescope_results(lesson: Lesson, submission: Path) -> dict[str, Any]:
         upload = load_upload([entry for entry in entries if entry.open])
     try:
         choice = choose_copies(lesson, upload)
-        setup = setup_for(lesson, [submission], Limits(), "cpu", sandbox=True, spawn=False)
+        setup = setup_for(lesson, [submission], Limits(), sandbox=True, spawn=False)
         with local_pool(setup, 1) as pool:
             scored = score(
                 lesson, choice, pool.submit([copy.reading.plan for copy in choice.copies]).result()

@@ -12,7 +12,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Any, NoReturn
@@ -62,7 +62,7 @@ class Kernel:
         namespace = self.shell.user_ns
         sys.stdout, sys.stderr = self.pristine.streams  # IPython cannot run a cell without them
         before = {name: namespace.get(name, _UNBOUND) for name in keep}
-        with _interrupted_after(seconds):
+        with _on_the_cpu(), _interrupted_after(seconds):
             result = self.shell.run_cell(source, silent=True)
         for name in keep:
             value = namespace.get(name, _UNBOUND)
@@ -121,6 +121,15 @@ def serve(shell: GradingShell, requests: IO[bytes], replies: IO[bytes]) -> NoRet
             getattr(kernel, request.pop("do"))(**request)
         except BaseException as raised:
             error = describe(raised)
+
+
+def _on_the_cpu() -> AbstractContextManager[None]:
+    """A cell that was written on a GPU may name it, outside `train` as well."""
+    if "torch" not in sys.modules:
+        return nullcontext()
+    from autograder.internals.placement import CPU, on_one_device
+
+    return on_one_device(CPU)
 
 
 def _is_verb(value: object) -> bool:

@@ -27,7 +27,7 @@ _START_SECONDS = 300
 _POLL_SECONDS = 0.1
 _LONGEST_REPLY = 2 * limits.CELL_OUTPUT_BYTES
 # The grader's own environment may hold tokens and passwords.
-_INHERITED = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SYSTEMROOT", "WINDIR", "CUDA_VISIBLE_DEVICES")
+_INHERITED = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SYSTEMROOT", "WINDIR")
 
 
 class KernelLost(Exception):
@@ -48,14 +48,14 @@ class Program:
         self.sandboxed = sandboxed = setup.sandbox and not sandbox.why_unavailable()
         writable = sandbox.WRITABLE if sandboxed else (self.scratch.name,)
         options = json.dumps({"imports": setup.imports, "fork": fork, "writable": writable})
-        wrapper = sandbox.command(setup.private, setup.device) if sandboxed else []
+        wrapper = sandbox.command(setup.private) if sandboxed else []
         self.process = subprocess.Popen(
             [*wrapper, sys.executable, "-P", "-m", "autograder.classroom.running.parent", options],
             stdin=channel,
             stdout=subprocess.DEVNULL if fork else subprocess.PIPE,
             stderr=self.log,
             cwd=self.scratch.name,
-            env=_environment(writable[0], setup.device),
+            env=_environment(writable[0]),
             start_new_session=True,
         )
 
@@ -156,7 +156,7 @@ class Connection:
 
 
 class Spawner:
-    """A new interpreter for each kernel: for CUDA, macOS and Windows, where forking is unsafe or absent."""
+    """A new interpreter for each kernel: for macOS and Windows, where forking is unsafe or absent."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
@@ -228,22 +228,21 @@ class Forker:
 
 
 def launcher_for(setup: Setup) -> Forker | Spawner:
-    can_fork = sys.platform == "linux" and setup.device == "cpu" and not setup.spawn
+    can_fork = sys.platform == "linux" and not setup.spawn
     return Forker(setup) if can_fork else Spawner(setup)
 
 
-def _environment(scratch: str, device: str) -> dict[str, str]:
+def _environment(scratch: str) -> dict[str, str]:
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     environment |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP", "IPYTHONDIR"), scratch)
     # The workers fill the cores already, and only a single-threaded parent can be forked safely.
     environment |= dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     folders = sandbox.library_folders()
     search = folders if PACKAGE.parent in folders else [PACKAGE.parent, *folders]
-    if device == "cpu":
-        environment["CUDA_VISIBLE_DEVICES"] = ""
     return environment | {
-        "AUTOGRADER_DEVICE": device,
+        "AUTOGRADER_DEVICE": "cpu",
         "AUTOGRADER_PROGRESS": "off",
+        "CUDA_VISIBLE_DEVICES": "",
         "MPLBACKEND": "agg",
         "MPL_IGNORE_SYSTEM_FONTS": "1",
         "NBGRADER_EXECUTION": "autograde",

@@ -12,6 +12,7 @@ from autograder.classroom.lesson import PACKAGE
 
 SCRATCH = "/scratch"
 WRITABLE = (SCRATCH, "/dev/shm")
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")  # on in Ubuntu 24.04
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/sys/devices/system/cpu"),
     *("/etc/alternatives", "/etc/fonts", "/etc/ld.so.cache", "/etc/localtime"),
@@ -25,15 +26,20 @@ def why_unavailable() -> str:
         return "bubblewrap runs only on Linux"
     if not shutil.which("bwrap"):
         return "bubblewrap (bwrap) is not installed"
-    trial = subprocess.run([*command((), "cpu"), sys.executable, "-Sc", ""], capture_output=True, text=True)
-    return f"bubblewrap does not work here ({trial.stderr.strip()})" if trial.returncode else ""
+    trial = subprocess.run([*command(()), sys.executable, "-Sc", ""], capture_output=True, text=True)
+    if not trial.returncode:
+        return ""
+    why = f"bubblewrap does not work here ({trial.stderr.strip()})"
+    if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
+        why += f", since AppArmor stops it: `sudo sysctl -w kernel.{_APPARMOR_SWITCH.name}=0` allows it"
+    return why
 
 
-def command(private: Iterable[str], device: str) -> list[str]:
+def command(private: Iterable[str]) -> list[str]:
     """To put in front of a program's own arguments."""
     words = [str(shutil.which("bwrap")), "--unshare-all", "--cap-drop", "ALL", "--new-session", "--as-pid-1"]
     words += ["--die-with-parent", "--proc", "/proc", "--dev", "/dev"]
-    shown = _readable_paths() | ({Path("/sys")} if device == "cuda" else set())
+    shown = _readable_paths()
     # A course or its grades may lie inside a folder that Python needs, such as /usr/src.
     hidden = {
         root / path.relative_to(root.resolve())
@@ -46,9 +52,6 @@ def command(private: Iterable[str], device: str) -> list[str]:
             words += ["--ro-bind", str(path), str(path)]
         else:
             words += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", "/dev/null", str(path)]
-    if device == "cuda":
-        for node in map(str, Path("/dev").glob("nvidia*")):
-            words += ["--dev-bind", node, node]
     for folder in WRITABLE:
         words += [*_size_option(), "--tmpfs", folder]
     if not any(path.is_relative_to("/tmp") for path in shown):

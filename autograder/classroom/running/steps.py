@@ -57,7 +57,6 @@ class Setup:
     private: tuple[str, ...]  # paths that the sandbox hides
     grader: str  # a fingerprint of the grader's code
     limits: Limits = Limits()
-    device: str = "cpu"
     sandbox: bool = True
     spawn: bool = False
 

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
+from torch.optim import Optimizer
 
 from autograder.exercises.base import WIDTH, Check, Exercise, Losses, adam, mlp, mse
 from autograder.exercises.conditions import PassCounter, moved
@@ -31,8 +32,12 @@ class ValueFitting(Exercise):
     def build(self) -> None:
         self.model = Critic()
         self.observations, self.target = torch.randn(self.size, 16), torch.randn(self.size, 1)
+        self.passes = PassCounter("encoder", self.model.encoder, self.size, self.build_optimizers())
+
+    def build_optimizers(self) -> Optimizer:
+        """Returns the one that steps last."""
         self.optimizer = adam(self.model)
-        self.passes = PassCounter("encoder", self.model.encoder, self.size)
+        return self.optimizer
 
     def features(self) -> Tensor:
         return self.model.encode(self.observations)
@@ -78,8 +83,11 @@ class DeferredEncoder(ValueFitting):
 
     def build(self) -> None:
         super().build()
-        self.head_optimizer, self.encoder_optimizer = adam(self.model.head), adam(self.model.encoder)
         self.past_heads: list[dict[str, Tensor]] = []
+
+    def build_optimizers(self) -> Optimizer:
+        self.head_optimizer, self.encoder_optimizer = adam(self.model.head), adam(self.model.encoder)
+        return self.encoder_optimizer
 
     def schedule(self) -> list[tuple[str, ...]]:
         return [*[("head_optimizer",)] * self.epochs, ("encoder_optimizer",)]
@@ -120,7 +128,7 @@ class CatalogueEmbeddings(Exercise):
         self.items = torch.randn(self.size, 16)
         self.batches = [(torch.randn(32, 12), torch.randint(self.size, (32,))) for _ in range(3)]
         self.optimizer = adam(self.item_tower, self.user_tower)
-        self.passes = PassCounter("item tower", self.item_tower, self.size)
+        self.passes = PassCounter("item tower", self.item_tower, self.size, self.optimizer)
 
     def losses(self, step: int) -> Losses:
         embeddings = self.item_tower(self.items)

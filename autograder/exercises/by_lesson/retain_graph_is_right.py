@@ -34,7 +34,7 @@ class WeightedTasks(Multitask):
     def build(self) -> None:
         super().build()
         self.weights = (0.5 + torch.rand(3)).tolist()
-        self.passes = PassCounter("model", self.model, self.size)
+        self.passes = PassCounter("model", self.model, self.size, self.optimizer)
 
     def losses(self, step: int) -> Losses:
         each = self.task_losses(self.model(self.inputs))

@@ -27,7 +27,7 @@ class TwoHeads(Exercise):
         self.images, self.boxes = torch.randn(self.size, 16), torch.rand(self.size, 2)
         self.labels = torch.randint(5, (self.size,))
         self.optimizer = adam(self.trunk, self.box_head, self.class_head)
-        self.passes = PassCounter("trunk", self.trunk, self.size)
+        self.passes = PassCounter("trunk", self.trunk, self.size, self.optimizer)
 
     def _terms(self, for_boxes: Tensor, for_classes: Tensor) -> Losses:
         return {

@@ -83,8 +83,13 @@ class Tracer:
 
     def __enter__(self) -> "Tracer":
         self._others.enter_context(untraced())
+        try:
+            self._install()
+        except BaseException:  # this release lacks something: leave no watcher behind
+            self._installed.close()
+            self._others.close()
+            raise
         _active.append(self)
-        self._install()
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: TracebackType | None) -> bool:

@@ -1,0 +1,31 @@
+"""Where text goes: a notebook, or a stream that may lack some characters."""
+
+import sys
+
+_PLAIN = {
+    "✓": "+",
+    "✗": "x",
+    "–": "-",
+    "·": ".",
+    "…": "...",
+    **dict(zip("▁▂▃▄▅▆▇█", "12345678", strict=True)),
+}
+
+
+def in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
+def say(text: str) -> None:
+    """`print`, for text that is not ours alone or not ASCII. On Windows a redirected stream is cp1252."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    print("".join(_writable(character, encoding) for character in text), flush=True)
+
+
+def _writable(character: str, encoding: str) -> str:
+    try:
+        character.encode(encoding)
+    except UnicodeEncodeError:
+        return _PLAIN.get(character, "?")
+    return character

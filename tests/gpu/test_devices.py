@@ -1,0 +1,92 @@
+"""A GPU is trusted only after it has proved itself, and a meter reports the device that a loop used."""
+
+import os
+import warnings
+
+import pytest
+import torch
+
+from autograder import choose_device, peak_memory
+from autograder.errors import UsageError
+from autograder.measuring import devices
+from autograder.notebook import metering
+from tests.masters import answer
+from tests.repairs.judge import verdict_of
+
+
+@pytest.fixture(autouse=True)
+def as_in_a_new_process(monkeypatch):
+    monkeypatch.delenv("AUTOGRADER_DEVICE")
+    monkeypatch.setattr(devices, "_proven", set())
+    monkeypatch.setattr(metering, "_told", set())
+
+
+@pytest.fixture
+def gpu_without_kernels(monkeypatch):
+    def refuse(_gpu):
+        warnings.warn("Tesla P100 with CUDA capability sm_60 is not compatible", stacklevel=1)
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nAnd more.")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(devices, "warm_up", refuse)
+
+
+def leaking(*places):
+    kept = []
+    for _ in range(3):
+        kept += [torch.empty(1_000_000, dtype=torch.uint8, device=place) for place in places]
+        yield
+
+
+MILLIONS = [1_000_000, 2_000_000, 3_000_000]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_gpu_that_cannot_compute_is_passed_over_in_one_line(gpu_without_kernels, capsys):
+    assert choose_device().type == choose_device("cuda").type == "cpu"
+    (line,) = capsys.readouterr().out.splitlines()
+    assert line.startswith("Using the CPU") and line.endswith("execution on the device")
+    verdict = verdict_of("logistic-loop", answer("logistic-loop"))
+    assert verdict.passed and verdict.note == line
+    assert peak_memory(leaking("cpu")).held == MILLIONS
+
+
+def test_an_accelerator_without_a_meter_gives_no_zeros(monkeypatch):
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("mps"))
+    with pytest.raises(UsageError, match="mps device cannot be measured"):
+        peak_memory(leaking("meta"), "cpu")
+
+
+def test_a_warning_from_native_code_is_not_muted(capfd):
+    peak_memory(os.write(2, b"a warning") for _ in range(1))
+    assert capfd.readouterr().err == "a warning"
+
+
+@pytest.mark.cuda
+def test_a_sound_gpu_is_chosen_unless_overridden(monkeypatch, capsys):
+    assert (choose_device().type, choose_device("cpu").type) == ("cuda", "cpu")
+    monkeypatch.setenv("AUTOGRADER_DEVICE", "cpu")
+    assert choose_device().type == "cpu" and capsys.readouterr().out == ""
+
+
+@pytest.mark.cuda
+def test_a_gpu_whose_counters_stand_still_is_passed_over(monkeypatch, capsys):
+    torch.cuda.init()
+    zeros = dict.fromkeys(torch.cuda.memory_stats(), 0)
+    monkeypatch.setattr(torch.cuda, "memory_stats", lambda device: zeros)
+    assert choose_device().type == "cpu" and "reports 0 bytes" in capsys.readouterr().out
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize(("asked", "used"), [(None, "cpu"), (None, "cuda"), ("cuda", "cpu"), ("cpu", "cuda")])
+def test_the_meter_follows_the_loop(asked, used, capsys):
+    trace = peak_memory(leaking(used), asked)
+    assert trace.held == MILLIONS and trace.device.startswith(used.upper())
+    assert ("did not run on" in capsys.readouterr().out) == bool(asked)
+
+
+@pytest.mark.cuda
+def test_growth_on_a_second_device_is_mentioned(capsys):
+    assert peak_memory(leaking("cpu", "cuda")).device.startswith("CUDA")
+    assert "CPU tensor memory grew by 1.9 MiB" in capsys.readouterr().out
