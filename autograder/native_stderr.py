@@ -1,19 +1,52 @@
-"""Mutes what C and C++ libraries log: nbgrader gives zero for a test cell with anything on stderr."""
+"""Holds back what C and C++ libraries log: nbgrader gives zero for a test cell with anything on stderr."""
 
 import os
+import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
 
 
 @contextmanager
 def native_stderr_muted() -> Iterator[None]:
-    sys.stderr.flush()
+    with open(os.devnull, "wb") as nowhere, _sent_to(nowhere):
+        yield
+
+
+@contextmanager
+def native_stderr_filtered(noise: re.Pattern[bytes]) -> Iterator[Callable[[], None]]:
+    """Yields a function that passes on all that was written so far but the noise. Leaving does so too."""
+    with tempfile.TemporaryFile(buffering=0) as held, _sent_to(held) as original:
+
+        def pass_on() -> None:
+            _flush()
+            if held.tell():
+                held.seek(0)
+                written = held.read()
+                held.seek(0)
+                held.truncate()
+                os.write(original, noise.sub(b"", written))
+
+        try:
+            yield pass_on
+        finally:
+            pass_on()
+
+
+@contextmanager
+def _sent_to(file: IO[bytes]) -> Iterator[int]:
+    _flush()
     original = os.dup(2)
     try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
+        os.dup2(file.fileno(), 2)
+        yield original
     finally:
         os.dup2(original, 2)
         os.close(original)
+
+
+def _flush() -> None:
+    with suppress(AttributeError, ValueError):  # someone's code may have closed it, or set it to None
+        sys.stderr.flush()

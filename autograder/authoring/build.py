@@ -11,7 +11,7 @@ from nbformat import NotebookNode
 from nbgrader.utils import compute_checksum, is_solution
 
 from autograder.authoring.variants import answer_of, learner_notebook, solution_notebook, source_notebook
-from autograder.course.lessons import notebook_path
+from autograder.course.lessons import INSTALL_CELL, notebook_path
 from autograder.errors import UsageError
 
 
@@ -58,7 +58,9 @@ def _refuse_to_overwrite_work(path: Path) -> None:
         return
     for cell in nbformat.read(path, as_version=4).cells:
         edited = is_solution(cell) and compute_checksum(cell) != cell.metadata.nbgrader.get("checksum")
-        added = "nbgrader" not in cell.metadata and not cell.get("id", "").startswith("after-")
+        added = "nbgrader" not in cell.metadata and not cell.get("id", "").startswith(
+            ("after-", INSTALL_CELL)
+        )
         if edited or added or cell.get("execution_count"):
             raise UsageError(f"{path} holds someone's work. Move it out of notebooks/, then run this again")
 

@@ -16,6 +16,7 @@ from nbgrader.preprocessors import ClearSolutions, NbGraderPreprocessor
 from nbgrader.utils import is_solution
 from traitlets.config.loader import PyFileConfigLoader
 
+from autograder.course.lessons import INSTALL_CELL
 from autograder.errors import UsageError
 
 _ANSWER = re.compile(r"^### BEGIN SOLUTION\n(.*)\n### END SOLUTION\s*\Z", re.MULTILINE | re.DOTALL)
@@ -29,6 +30,8 @@ def source_notebook(master: Path) -> NotebookNode:
     )
     # jupytext's ids are random. A cell that nbgrader does not name is counted from the last one that it does.
     anchor, count = "start", 0
+    # Saving the paired notebook copies the install cell into the master.
+    notebook.cells = [cell for cell in notebook.cells if INSTALL_CELL not in cell.metadata.get("tags", ())]
     for cell in notebook.cells:
         cell.metadata.pop("lines_to_next_cell", None)
         if "nbgrader" in cell.metadata:
@@ -41,7 +44,15 @@ def source_notebook(master: Path) -> NotebookNode:
             raise UsageError(f"{master}: {cell.id} must hold the starter, and end with a solution region")
     if doubled := [cell_id for cell_id, n in Counter(cell.id for cell in notebook.cells).items() if n > 1]:
         raise UsageError(f"{master}: more than one cell has the grade_id {doubled[0]}")
+    notebook.cells.insert(1, _install_cell())
     return notebook
+
+
+def _install_cell() -> NotebookNode:
+    source = Path(__file__).with_name("install_cell.py").read_text("utf-8").rstrip()
+    # Folded, in Colab and in JupyterLab.
+    metadata = {"cellView": "form", "jupyter": {"source_hidden": True}, "tags": [INSTALL_CELL]}
+    return nbformat.v4.new_code_cell(source, id=INSTALL_CELL, metadata=metadata)
 
 
 def answer_of(cell: NotebookNode) -> str:

@@ -24,6 +24,7 @@ CELLS_OF_TIME = 20  # a whole notebook may take as long as this many cells
 class Limits:
     cell_seconds: int = 30
     memory_mb: int = 2048
+    test_headroom_mb: int = 512  # so that memory which an earlier cell holds is not blamed on a test
 
 
 class Ungradable(Exception):

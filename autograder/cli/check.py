@@ -28,7 +28,7 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from autograder.course.standing import note_result
-    from autograder.course.store import course_folder
+    from autograder.course.store import chosen_folder, course_folder
     from autograder.exercises.catalogue import find_exercise
     from autograder.judging.causes import find_causes
     from autograder.judging.repair import Settings, judge_repair
@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     exercise = find_exercise(arguments.exercise).id
     settings = Settings(device=arguments.device, timeout=arguments.timeout)
-    folder = course_folder(arguments.file.parent)
+    folder = chosen_folder() or course_folder(arguments.file.parent)
     with brief_interrupts():
         train = _load_train(arguments.file, settings.timeout)
         verdict = judge_repair(exercise, train, settings)

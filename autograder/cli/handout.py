@@ -15,6 +15,11 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--out", metavar="ZIP", type=Path, default=Path("backward-twice.zip"), help="default: %(default)s"
     )
+    parser.add_argument(
+        "--url",
+        default="",
+        help="where you will publish the zip: on Colab, each lesson installs it from there",
+    )
     add_course_option(parser)
     parser.set_defaults(run=run)
 
@@ -26,6 +31,6 @@ def run(arguments: argparse.Namespace) -> int:
     course = find_course(arguments.course)
     chosen = [load_lesson(course, name) for name in arguments.lessons or lesson_names(course)]
     lessons = {lesson.name: lesson for lesson in chosen}
-    write_handout(list(lessons.values()), arguments.out)
+    write_handout(list(lessons.values()), arguments.out, arguments.url)
     say(f"Wrote {arguments.out} with {', '.join(lessons)}. Its README tells students how to start.")
     return 0

@@ -22,13 +22,13 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from autograder.course.standing import standing
-    from autograder.course.store import course_folder
+    from autograder.course.store import chosen_folder, course_folder
     from autograder.showing.progress import progress_text
 
-    start = arguments.folder or (_IN_CHECKOUT if _IN_CHECKOUT.is_dir() else Path())
+    start = arguments.folder or chosen_folder() or (_IN_CHECKOUT if _IN_CHECKOUT.is_dir() else Path())
     if not start.is_dir():
         raise UsageError(f"{start} is not a folder")
-    folder = course_folder(start)
+    folder = start if start == chosen_folder() else course_folder(start)
     if folder is None:
         say(f"There are no lessons in {start.resolve()}. `autograder start DIR` lays them out.\n")
     now = standing(folder or start)

@@ -13,6 +13,7 @@ _PACKAGE = Path(__file__).parents[1]
 NOTEBOOKS = _PACKAGE / "lessons" if (_PACKAGE / "lessons").is_dir() else _PACKAGE.parent / "notebooks"
 # What the lessons say that each case does. Only `autograder cases` reads it: no prediction is marked by it.
 TAUGHT = Path(__file__).with_name("taught.json")
+INSTALL_CELL = "install"  # its id in every lesson
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,10 @@
 """The learner's progress: one small JSON file in the course folder."""
 
+import errno
 import json
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -9,9 +12,11 @@ from pathlib import Path
 from autograder.course.lessons import lessons
 
 FILE_NAME = ".backward-twice-progress.json"
+FOLDER_VARIABLE = "AUTOGRADER_PROGRESS_DIR"
 VERSION = 1
 SOLVED, FAILED, UNTOUCHED = "solved", "failed", "untouched"
 _LOCK_SECONDS = 10
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)  # as on some mounted drives
 
 
 @dataclass
@@ -38,6 +43,12 @@ def course_folder(start: Path) -> Path | None:
     return None
 
 
+def chosen_folder() -> Path | None:
+    """Where the learner has asked for progress to be kept, if not beside the lessons."""
+    name = os.environ.get(FOLDER_VARIABLE)
+    return Path(name).expanduser() if name else None
+
+
 def is_recording() -> bool:
     return os.environ.get("AUTOGRADER_PROGRESS") != "off" and "NBGRADER_EXECUTION" not in os.environ
 
@@ -51,12 +62,12 @@ def load(folder: Path) -> Stored:
 
 def update(folder: Path, results: dict[str, str]) -> Stored:
     """Never raises: trouble with progress must not cost a learner a check."""
-    from filelock import FileLock  # slow to import, and reading needs no lock
-
     path = folder / FILE_NAME
     stored = Stored()
     try:
-        with FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
+        # Not its parents: a folder made where a drive is yet to be mounted would stop the mount.
+        folder.mkdir(exist_ok=True)
+        with _locked(path.with_suffix(".lock")):
             try:
                 stored.results = _read(path)
             except _Damaged:
@@ -72,6 +83,19 @@ def update(folder: Path, results: dict[str, str]) -> Stored:
     except OSError as error:
         stored.notice = f"Progress cannot be kept in {folder}: {error.strerror or error}"
     return stored
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    from filelock import FileLock  # slow to import, and reading needs no lock
+
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(path, timeout=_LOCK_SECONDS))
+        except (NotImplementedError, OSError) as error:
+            if getattr(error, "errno", errno.ENOSYS) not in _NO_LOCKS:
+                raise
+        yield
 
 
 def _read(path: Path) -> dict[str, str]:

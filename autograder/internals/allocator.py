@@ -5,6 +5,7 @@ on a release that lacks the direct way in.
 """
 
 import json
+import re
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -17,10 +18,12 @@ import torch
 
 from autograder.errors import Unsupported
 from autograder.internals.support import private
-from autograder.native_stderr import native_stderr_muted
+from autograder.native_stderr import native_stderr_filtered, native_stderr_muted
 
 _MARK = "backward-twice mark"
 _CPU_TYPE = 0
+_OLDER_BLOCK_WARNING = re.compile(rb"\[W[^\]\n]*\] Memory block of unknown size[^\n]*\n")
+_passers: list[Callable[[], None]] = []
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,11 @@ Events = list[Allocation | None]
 
 
 def mark() -> None:
-    """Puts None among the events."""
+    """Puts None among the events, and lets through what was written to stderr since the last mark."""
     with torch.profiler.record_function(_MARK):
         pass
+    for pass_on in _passers:
+        pass_on()
 
 
 def profiler_is_running() -> bool:
@@ -49,14 +54,19 @@ def profiler_is_running() -> bool:
 def allocation_events() -> Iterator[Events]:
     """Yields a list that is filled on leaving. It stays empty if another profiler took over."""
     events: Events = []
-    # The profiler logs as it starts and stops. In between, stderr belongs to the code that is measured.
+    # The profiler logs as it starts and stops. In between, only one warning is its own.
     with native_stderr_muted():
         try:
             stop = _start_directly()
         except (Unsupported, TypeError):  # a name has gone, or its arguments have changed
             stop = _start_publicly()
     try:
-        yield events
+        with native_stderr_filtered(_OLDER_BLOCK_WARNING) as pass_on:
+            _passers.append(pass_on)
+            try:
+                yield events
+            finally:
+                _passers.pop()
     finally:
         with native_stderr_muted(), suppress(RuntimeError):  # another profiler has stopped this one
             events.extend(stop())

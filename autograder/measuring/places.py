@@ -2,6 +2,7 @@
 
 import linecache
 import os
+import re
 import site
 import sys
 import sysconfig
@@ -32,6 +33,8 @@ class Place:
 
 Stack = tuple[Place, ...]  # innermost first
 
+# As Python, ipykernel and Colab name code that has no file.
+_CELL = re.compile(r"^<|(ipykernel_\d+[/\\]|ipython-input-)\d+\.py$")
 _LIBRARIES = tuple(
     os.path.join(folder, "")
     for folder in {
@@ -59,8 +62,8 @@ def place_at(code: CodeType, line: int) -> Place:
 def _is_cell(file: str) -> bool:
     ipython = sys.modules.get("IPython")
     shell = ipython and ipython.get_ipython()
-    # Every IPython leaves a cell's source in the line cache, with no modification time.
-    return file.startswith("<") or bool(shell and linecache.cache.get(file, ())[1:2] == (None,))
+    name_of_cell = getattr(shell and shell.compile, "format_code_name", None)  # from IPython 8 on
+    return bool(_CELL.search(file) or (name_of_cell and name_of_cell(file)))
 
 
 def user_frames(frame: FrameType | None, outermost: FrameType | None) -> list[FrameType]:

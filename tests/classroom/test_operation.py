@@ -150,7 +150,12 @@ def test_a_stopped_run_resumes_with_nothing_lost(root, how):
         "--workers",
         "1",
     ]
-    process = psutil.Popen([sys.executable, "-m", "autograder", *words], stderr=subprocess.DEVNULL)
+    process = psutil.Popen(
+        [sys.executable, "-m", "autograder", *words],
+        stderr=subprocess.DEVNULL,
+        # A shell starts a background job with SIGINT ignored, and its children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     record = root / "out/.grading/students/bob.json"
     while not (record.exists() and json.loads(record.read_bytes())["status"] == "graded"):
         assert process.poll() is None

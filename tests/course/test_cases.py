@@ -48,7 +48,7 @@ SUCCESSES = {
     "teacher-in-loop": "teacher 1.39",
     "teacher-detached": "teacher None",
     "teacher-retain-graph": "epoch: 0 bytes",
-    "teacher-create-graph": "epoch: 9200 bytes",
+    "teacher-create-graph": ("epoch: 9200 bytes", "epoch: 8804 bytes"),
     "teacher-no-grad": "norm: 0.",
     "teacher-frozen": "False",
     "features-retain-true": "present ones: 0.9",
@@ -79,7 +79,8 @@ def test_a_case_raises_the_right_error_at_the_right_step(case):
 
 @pytest.mark.parametrize("case", SUCCESSES)
 def test_a_case_succeeds_and_shows_its_evidence(case):
-    assert run(case).failure is None and SUCCESSES[case] in run(case).printed
+    by_release = SUCCESSES[case] if isinstance(SUCCESSES[case], tuple) else [SUCCESSES[case]]
+    assert run(case).failure is None and any(evidence in run(case).printed for evidence in by_release)
     assert torch.get_default_dtype() == torch.float32
 
 

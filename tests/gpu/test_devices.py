@@ -58,9 +58,18 @@ def test_an_accelerator_without_a_meter_gives_no_zeros(monkeypatch):
         peak_memory(leaking("meta"), "cpu")
 
 
-def test_a_warning_from_native_code_is_not_muted(capfd):
-    peak_memory(os.write(2, b"a warning") for _ in range(1))
-    assert capfd.readouterr().err == "a warning"
+def test_the_loops_warnings_get_through_and_the_profilers_do_not(capfd):
+    older = [torch.ones(10)]
+
+    def epochs():
+        os.write(2, b"first\n")
+        older.clear()
+        yield
+        assert capfd.readouterr().err == "first\n"
+        os.write(2, b"last")
+
+    peak_memory(epochs())
+    assert capfd.readouterr().err == "last"
 
 
 @pytest.mark.cuda

@@ -94,6 +94,7 @@ def test_versions_and_output_shapes_can_be_read():
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this release has no TorchScript")
 def test_attention_can_still_be_scripted_under_the_watcher():
     with watching(None).watching():
         scripted = torch.jit.script(torch.nn.MultiheadAttention(4, 2))

@@ -24,7 +24,7 @@ def installable_files(lessons: list[Lesson], readme: str) -> dict[str, bytes]:
     paths += [
         path
         for path in (project / "autograder").rglob("*")
-        if path.suffix in (".py", ".json", ".html", ".css", ".js")
+        if path.suffix in (".py", ".json", ".html", ".css", ".js", ".sh")
     ]
     files = {
         path.relative_to(project).as_posix(): path.read_bytes() for path in sorted(paths) if path.is_file()

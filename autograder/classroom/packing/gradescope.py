@@ -8,30 +8,7 @@ from autograder.classroom.lesson import Lesson
 from autograder.classroom.packing.archive import installable_files, write_zip
 from autograder.course.lessons import notebook_path
 
-_SETUP = """\
-#!/usr/bin/env bash
-# Gradescope runs this once, as root, while it builds the image.
-set -euo pipefail
-cd "$(dirname "$0")"
-
-python=""
-for candidate in python3 python3.13 python3.12 python3.11; do
-  if "$candidate" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-    python=$candidate
-    break
-  fi
-done
-if [ -z "$python" ]; then
-  apt-get update
-  python=python3.11
-  apt-get install -y python3.11-venv || { python=python3; apt-get install -y python3-venv; }
-fi
-
-"$python" -m venv venv
-# The CPU build is a tenth of the size. If it cannot be had, the next line fetches the ordinary one.
-venv/bin/pip install -c course/constraints.txt --index-url https://download.pytorch.org/whl/cpu torch || true
-venv/bin/pip install -c course/constraints.txt ./course psutil
-"""
+_SETUP = Path(__file__).with_name("gradescope_setup.sh")
 _RUN = """\
 #!/usr/bin/env bash
 # Gradescope copies this to /autograder, beside source/, submission/ and results/.
@@ -45,7 +22,10 @@ source/venv/bin/python -P -m autograder.classroom.packing.gradescope_run \\
 def write_gradescope(lesson: Lesson, path: Path) -> None:
     files = installable_files([lesson], f"Grades {lesson.name} on Gradescope.\n")
     files[f"source/{lesson.name}/{lesson.name}.ipynb"] = _without_answers(lesson)
-    scripts = {"setup.sh": _SETUP, "run_autograder": _RUN.format(lesson=shlex.quote(lesson.name))}
+    scripts = {
+        "setup.sh": _SETUP.read_text("utf-8"),
+        "run_autograder": _RUN.format(lesson=shlex.quote(lesson.name)),
+    }
     write_zip(
         path,
         {name: text.encode() for name, text in scripts.items()}

@@ -1,9 +1,13 @@
 """The zip that students install."""
 
+import json
+import re
 from pathlib import Path
 
 from autograder.classroom.lesson import Lesson
 from autograder.classroom.packing.archive import installable_files, write_zip
+from autograder.course.lessons import INSTALL_CELL
+from autograder.errors import UsageError
 
 _FOLDER = "backward-twice"
 _README = """\
@@ -24,9 +28,34 @@ autograder start my-work
 
 Run the last command again, with the environment activated, to go on. It overwrites nothing.
 Hand in the notebook from `my-work/<lesson>/`.
+
+On Colab, upload a notebook from `notebooks/`. {colab}
+Hand in what *File > Download > Download .ipynb* gives you.
 """
+_UPLOAD = "Then put this zip, still zipped, in its Files pane, and run the first cell."
+_URL_LINE = 'COURSE_URL = ""'
 
 
-def write_handout(lessons: list[Lesson], path: Path) -> None:
-    readme = _README.format(lessons="\n".join(f"- {lesson.name}" for lesson in lessons))
-    write_zip(path, {f"{_FOLDER}/{name}": data for name, data in installable_files(lessons, readme).items()})
+def write_handout(lessons: list[Lesson], path: Path, url: str = "") -> None:
+    if url and not re.fullmatch(r"(git\+)?(https?|file|ssh)://\S+", url):
+        raise UsageError(
+            f"--url {url!r} is no address that pip can install from, such as https://HOST/week-1.zip"
+        )
+    readme = _README.format(
+        lessons="\n".join(f"- {lesson.name}" for lesson in lessons),
+        colab="Its first cell installs the course." if url else _UPLOAD,
+    )
+    files = installable_files(lessons, readme)
+    if url:
+        files |= {name: _with_url(name, data, url) for name, data in files.items() if name.endswith(".ipynb")}
+    write_zip(path, {f"{_FOLDER}/{name}": data for name, data in files.items()})
+
+
+def _with_url(name: str, content: bytes, url: str) -> bytes:
+    notebook = json.loads(content)
+    cell = next((cell for cell in notebook["cells"] if cell.get("id") == INSTALL_CELL), None)
+    if cell is None:
+        raise UsageError(f"{name} has no install cell to hold the address: run `make notebooks`")
+    source = "".join(cell["source"]).replace(_URL_LINE, f"COURSE_URL = {json.dumps(url)}", 1)
+    cell["source"] = source.splitlines(keepends=True)
+    return json.dumps(notebook, indent=1, ensure_ascii=False).encode()

@@ -13,7 +13,6 @@ from autograder.classroom.running.steps import Give, Outcome, Plan, Result, Run,
 from autograder.errors import UsageError
 
 _GRACE_SECONDS = 1  # for a kernel to interrupt a cell by itself
-_TEST_HEADROOM_MB = 512  # so that memory which an earlier cell holds is not blamed on a test
 
 
 class Session:
@@ -107,7 +106,7 @@ class Session:
                 self.outcome.contested.append(step.test)
 
     def _ask(self, kernel: Connection, **request: Any) -> Result:
-        memory_mb = self.limits.memory_mb + (0 if request["do"] == "run" else _TEST_HEADROOM_MB)
+        memory_mb = self.limits.memory_mb + (0 if request["do"] == "run" else self.limits.test_headroom_mb)
         start = time.monotonic()
         try:
             reply = kernel.ask(request, self.limits.cell_seconds + _GRACE_SECONDS, memory_mb)

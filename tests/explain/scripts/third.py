@@ -665,7 +665,8 @@ for _ in range(10):
 # === compiled_model: healthy
 net = nn.Sequential(nn.Linear(3, 4), nn.ReLU(), nn.Linear(4, 1))
 opt = torch.optim.SGD(net.parameters(), lr=0.1)
-for fast in (torch.jit.script(net), torch.jit.trace(net, torch.ones(4, 3)), torch.compile(net, backend="aot_eager")):
+scripted = (torch.jit.script(net), torch.jit.trace(net, torch.ones(4, 3))) if hasattr(torch.jit, "script") else ()
+for fast in (*scripted, torch.compile(net, backend="aot_eager")):
     for _ in range(4):
         loss = fast(torch.randn(4, 3)).pow(2).mean()
         opt.zero_grad(); loss.backward(); opt.step()
