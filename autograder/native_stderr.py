@@ -18,7 +18,12 @@ def native_stderr_muted() -> Iterator[None]:
 @contextmanager
 def native_stderr_filtered(noise: re.Pattern[bytes]) -> Iterator[Callable[[], None]]:
     """Yields a function that passes on all that was written so far but the noise. Leaving does so too."""
-    with tempfile.TemporaryFile(buffering=0) as held, _sent_to(held) as original:
+    try:
+        held = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+    except OSError:  # nowhere to write: the noise is the lesser harm
+        yield lambda: None
+        return
+    with held, _sent_to(held) as original:
 
         def pass_on() -> None:
             _flush()
