@@ -11,6 +11,7 @@ from autograder.release_candidate import add_missing_functions
 add_missing_functions()
 
 if TYPE_CHECKING:
+    from autograder.notebook.asking import ask
     from autograder.notebook.checking import check, hint
     from autograder.notebook.drawing import show
     from autograder.notebook.drilling import drill
@@ -19,9 +20,21 @@ if TYPE_CHECKING:
     from autograder.notebook.predicting import predict
     from autograder.notebook.tracking import progress
 
-__all__ = ["check", "choose_device", "drill", "explain", "hint", "peak_memory", "predict", "progress", "show"]
+__all__ = [
+    "ask",
+    "check",
+    "choose_device",
+    "drill",
+    "explain",
+    "hint",
+    "peak_memory",
+    "predict",
+    "progress",
+    "show",
+]
 
 _MODULES = {
+    "ask": "asking",
     "check": "checking",
     "choose_device": "metering",
     "drill": "drilling",

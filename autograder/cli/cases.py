@@ -21,9 +21,11 @@ def run(arguments: argparse.Namespace) -> int:
     from autograder.course.lessons import TAUGHT, lessons
     from autograder.judging.prediction import Outcome
     from autograder.measuring.cases import run_case
+    from autograder.questions.base import answer_from_run
+    from autograder.questions.catalogue import QUESTIONS
 
     taught = json.loads(TAUGHT.read_bytes())
-    observed = []
+    observed: list[dict[str, Any]] = []
     surprises = 0
     for lesson in lessons():
         print(lesson.id)
@@ -33,9 +35,14 @@ def run(arguments: argparse.Namespace) -> int:
         for case in lesson.cases:
             step = run_case(names[case.function]).step
             observed.append({"id": case.id, "outcome": "success" if step is None else "error", "step": step})
-            as_taught = str(Outcome(step)) == taught[case.id]
+            ending = str(Outcome(step))
+            if case.question:
+                ending = observed[-1]["answer"] = answer_from_run(
+                    QUESTIONS[case.question], names[case.function]
+                )[0]
+            as_taught = ending == taught[case.id]
             surprises += not as_taught
-            print(f"  {case.id:32}{Outcome(step)}" + ("" if as_taught else f"   (taught: {taught[case.id]})"))
+            print(f"  {case.id:32}{ending}" + ("" if as_taught else f"   (taught: {taught[case.id]})"))
     agreeing = len(observed) - surprises
     print(f"\nOn PyTorch {torch.__version__}, {agreeing} of {len(observed)} cases end as taught.")
     write_json(arguments.json, observed)

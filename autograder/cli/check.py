@@ -32,29 +32,33 @@ def run(arguments: argparse.Namespace) -> int:
     from autograder.exercises.catalogue import find_exercise
     from autograder.judging.causes import find_causes
     from autograder.judging.repair import Settings, judge_repair
+    from autograder.judging.task import judge_task
     from autograder.measuring.interrupts import brief_interrupts
     from autograder.showing.findings import findings_text
     from autograder.showing.plots import show_memory
     from autograder.showing.report import report_text
+    from autograder.tasks.catalogue import find_task
 
-    exercise = find_exercise(arguments.exercise).id
+    task = find_task(arguments.exercise)
+    exercise = (task or find_exercise(arguments.exercise)).id
     settings = Settings(device=arguments.device, timeout=arguments.timeout)
     folder = chosen_folder() or course_folder(arguments.file.parent)
     with brief_interrupts():
-        train = _load_train(arguments.file, settings.timeout)
-        verdict = judge_repair(exercise, train, settings)
+        train = _load(arguments.file, task.name if task else "train", settings.timeout)
+        verdict = judge_task(task, train, settings) if task else judge_repair(exercise, train, settings)
         write_json(arguments.json, verdict.to_json())
         say(report_text(verdict))
         for trace in verdict.traces:
             show_memory(trace)
-        if findings := find_causes(verdict, train, settings):
+        if not task and (findings := find_causes(verdict, train, settings)):
             say(f"\n{findings_text(findings, with_fix=False)}")
-    if folder and (notice := note_result(folder, "repair", exercise, verdict.passed)):
+    kind = "practice" if task and task.is_practice else "repair"
+    if folder and (notice := note_result(folder, kind, exercise, verdict.passed)):
         say(notice)
     return 0 if verdict.passed else 1
 
 
-def _load_train(path: Path, seconds: float) -> Callable[..., Any]:
+def _load(path: Path, name: str, seconds: float) -> Callable[..., Any]:
     from autograder.internals.placement import CPU, on_one_device
     from autograder.measuring.deadline import Stopped, run_with_deadline
     from autograder.measuring.failure import Failure
@@ -79,6 +83,6 @@ def _load_train(path: Path, seconds: float) -> Callable[..., Any]:
     except (Exception, SystemExit) as error:
         failure = Failure.of(error)
         raise UsageError(f"while {path} was loading, {failure.where} raised {failure}") from None
-    if "train" not in names:
-        raise UsageError(f"{path} defines no function named `train`")
-    return names["train"]
+    if name not in names:
+        raise UsageError(f"{path} defines no {'class' if name.istitle() else 'function'} named `{name}`")
+    return names[name]

@@ -14,12 +14,15 @@ NOTEBOOKS = _PACKAGE / "lessons" if (_PACKAGE / "lessons").is_dir() else _PACKAG
 # What the lessons say that each case does. Only `autograder cases` reads it: no prediction is marked by it.
 TAUGHT = Path(__file__).with_name("taught.json")
 INSTALL_CELL = "install"  # its id in every lesson
+_QUESTION = re.compile(r'question="([\w-]+)"')
+_ASKED = re.compile(r'^(?:ask\(\w+, |check\()"([\w-]+)"', re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Case:
     id: str
     source: str
+    question: str | None = None  # what is asked of it, if not "error or success?"
 
     @property
     def function(self) -> str:
@@ -41,6 +44,7 @@ class Lesson:
     summary: str
     setup: tuple[str, ...]
     tasks: tuple[Case | Repair, ...]
+    practice: tuple[str, ...] = ()  # the ids of its unscored questions and tasks
 
     @property
     def cases(self) -> list[Case]:
@@ -96,9 +100,11 @@ def _read(path: Path) -> Lesson:
         if role == "setup":
             setup.append(source)
         elif role == "case":
-            tasks.append(Case(name, source))
+            question = _QUESTION.search(sources.get(f"predict-{name}", ""))
+            tasks.append(Case(name, source, question[1] if question else None))
         elif role == "repair":
             tasks.append(Repair(name, None if worked_in else source))
-    return Lesson(
-        path.stem, path, heading.lstrip("# "), " ".join(summary.split()), tuple(setup), tuple(tasks)
-    )
+    code = "\n".join(sources[cell["id"]] for cell in cells if cell.get("cell_type") == "code")
+    practice = tuple(name for name in _ASKED.findall(code) if f"repair-{name}" not in sources)
+    title, summary = heading.lstrip("# "), " ".join(summary.split())
+    return Lesson(path.stem, path, title, summary, tuple(setup), tuple(tasks), practice)

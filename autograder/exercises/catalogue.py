@@ -1,19 +1,13 @@
 """Finds every exercise in `autograder.exercises.by_lesson` by its id."""
 
 import difflib
-import pkgutil
-from importlib import import_module
 
 from autograder.errors import UsageError
 from autograder.exercises import by_lesson
 from autograder.exercises.base import Exercise
+from autograder.plugins import classes_by_id
 
-EXERCISES: dict[str, type[Exercise]] = {
-    member.id: member
-    for module in pkgutil.iter_modules(by_lesson.__path__, f"{by_lesson.__name__}.")
-    for member in vars(import_module(module.name)).values()
-    if isinstance(member, type) and issubclass(member, Exercise) and "id" in vars(member)
-}
+EXERCISES = classes_by_id(by_lesson, Exercise)
 
 
 def find_exercise(exercise_id: str) -> type[Exercise]:

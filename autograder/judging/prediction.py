@@ -1,6 +1,7 @@
 """Reads a learner's guess, and compares it with what the case did."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from autograder.errors import UsageError
@@ -32,3 +33,14 @@ def read_guess(guess: object) -> Outcome | None:
     if text == "error":
         raise UsageError('Say at which step too, counting from 0: "error at step N".')
     raise UsageError(f"A guess is {FORMS}, with a number for N; {text[:60]!r} is neither.")
+
+
+def read_choice(guess: object, words: Collection[str]) -> str | None:
+    """None where the learner has not answered."""
+    text = "" if guess is None or guess is ... else " ".join(str(guess).lower().split()).rstrip(".!")
+    if text in ("", "?"):
+        return None
+    if text not in words:
+        offered = ", ".join(f'"{word}"' for word in words)
+        raise UsageError(f"{text[:60]!r} is not one of the choices. Answer with one of {offered}.")
+    return text

@@ -9,6 +9,7 @@ from autograder.errors import CheckFailed, NotAttempted, UsageError
 from autograder.exercises.catalogue import find_exercise
 from autograder.judging.causes import find_causes
 from autograder.judging.repair import Loop, Settings, Verdict, judge_repair
+from autograder.judging.task import judge_task
 from autograder.measuring.interrupts import brief_interrupts
 from autograder.notebook.owners import is_starter, note_owner, other_owner
 from autograder.notebook.tracking import track
@@ -17,6 +18,7 @@ from autograder.showing.output import RESULT_MIME, emit
 from autograder.showing.panels import GOOD, NEUTRAL, panel, prose
 from autograder.showing.plots import show_memory
 from autograder.showing.report import failed_names, report_html, report_text
+from autograder.tasks.catalogue import find_task
 
 _hints_taken: Counter[str] = Counter()
 
@@ -37,16 +39,18 @@ def check(
     `brief` is for hidden tests: no GPU, plot or diagnosis, and no change to the learner's progress.
     """
     settings = Settings(seed, size, epochs, "cpu" if brief else device, timeout)
+    task = find_task(exercise)
+    is_practice = task is not None and task.is_practice
     with brief_interrupts():
-        verdict = judge_repair(exercise, train, settings)
-        if not verdict.passed and (other := other_owner(train, exercise)):
+        verdict = judge_task(task, train, settings) if task else judge_repair(exercise, train, settings)
+        if not task and not verdict.passed and (other := other_owner(train, exercise)):
             raise UsageError(
                 f"this is the train of {other}, not of {exercise}. Run this exercise's cell first."
             )
         note_owner(train, exercise)
         attempted = verdict.passed or not is_starter(exercise, train)
         _show_report(verdict, attempted, brief)
-        findings = [] if brief else find_causes(verdict, train, settings)
+        findings = [] if brief or task else find_causes(verdict, train, settings)
     if not brief:
         if findings:
             emit(
@@ -56,7 +60,9 @@ def check(
         for trace in verdict.traces:
             show_memory(trace)
         if attempted:
-            track("repair", exercise, verdict.passed)
+            track("practice" if is_practice else "repair", exercise, verdict.passed)
+    if is_practice:
+        return
     if not attempted:
         raise NotAttempted("edit the loop, run its cell, then run this check again")
     if not verdict.passed:
@@ -65,7 +71,7 @@ def check(
 
 def hint(exercise: str, number: int | None = None) -> None:
     """Shows one more hint each time, or the hints up to `number`."""
-    hints = find_exercise(exercise).hints
+    hints = (find_task(exercise) or find_exercise(exercise)).hints
     if number is None:
         number = _hints_taken[exercise] = min(_hints_taken[exercise] + 1, len(hints))
     elif number not in range(1, len(hints) + 1):

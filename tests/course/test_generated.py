@@ -13,6 +13,7 @@ from autograder.authoring.variants import learner_notebook, solution_notebook
 from autograder.course.lessons import TAUGHT, lessons
 from autograder.errors import UsageError
 from autograder.exercises.catalogue import EXERCISES
+from autograder.tasks.catalogue import TASKS
 from tests.masters import LESSONS, ROOT, answer, master, notebook_path, starter
 
 every_lesson = pytest.mark.parametrize("lesson", LESSONS)
@@ -45,7 +46,10 @@ def test_released_cell_ids_stay_where_they_are():
 
 
 def test_each_exercise_and_each_case_appears_once():
-    assert sorted(repair.id for lesson in lessons() for repair in lesson.repairs) == sorted(EXERCISES)
+    scored = [task.id for task in TASKS.values() if not task.is_practice]
+    assert sorted(repair.id for lesson in lessons() for repair in lesson.repairs) == sorted(
+        [*EXERCISES, *scored]
+    )
     cases = [case for lesson in lessons() for case in lesson.cases]
     assert len({case.id for case in cases}) == len({case.function for case in cases}) == len(cases)
 

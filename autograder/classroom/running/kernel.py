@@ -25,7 +25,7 @@ from autograder.classroom.running.shell import GradingShell, Stream, describe
 
 _UNBOUND = object()
 # In a student's own cells these would only draw and judge for nobody.
-_MUTED_VERBS = ("check", "hint", "predict", "show")
+_MUTED_VERBS = ("ask", "check", "hint", "predict", "show")
 
 
 class CellTimeout(KeyboardInterrupt):

@@ -1,0 +1,1 @@
+"""Questions that are sharper than "error or success?". Each is marked by running its case."""

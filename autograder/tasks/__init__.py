@@ -1,0 +1,1 @@
+"""Checked tasks whose answer is not a training loop."""
