@@ -1,5 +1,7 @@
 import re
 from collections import Counter
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +23,9 @@ STARTERS_THAT_RUN = {
     "arm-jacobian": {"gradients", "no retention", "returned values"},
     "capstone-molecule": {"gradients", "no retention", "memory"},
 }
+# Importing a lesson's own file of attempts adds them to RIGHT and WRONG.
+for path in sorted(Path(__file__).parent.glob("attempts_*.py")):
+    STARTERS_THAT_RUN |= getattr(import_module(f"tests.repairs.{path.stem}"), "STARTERS_THAT_RUN", {})
 
 
 def rewritten(pattern, replacement, source):
