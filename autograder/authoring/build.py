@@ -11,7 +11,7 @@ from nbformat import NotebookNode
 from nbgrader.utils import compute_checksum, is_solution
 
 from autograder.authoring.variants import answer_of, learner_notebook, solution_notebook, source_notebook
-from autograder.course.lessons import INSTALL_CELL, notebook_path
+from autograder.course.lessons import CLOSING_CELL, INSTALL_CELL, notebook_path
 from autograder.errors import UsageError
 
 
@@ -34,16 +34,17 @@ def build(course: Path, names: list[str]) -> None:
         raise UsageError(f"there is no lesson {unknown[0]!r}. Choose from: {', '.join(known)}")
     for lesson in names or known:
         _refuse_to_overwrite_work(notebook_path(course / "notebooks", lesson))
+    # The learner's copies go first: a solution's run looks up its ids there, and the lesson that follows it.
+    solutions = {}
     for lesson in names or known:
-        print(lesson, flush=True)
         source = source_notebook(known[lesson])
         learner = learner_notebook(course, lesson, source)
-        # The learner's copy goes first: the solution's run looks up its ids there.
         _write(source, notebook_path(course / "source", lesson))
         _write(learner, notebook_path(course / "notebooks", lesson))
-        _write(
-            _executed(solution_notebook(source, learner), lesson), notebook_path(course / "solutions", lesson)
-        )
+        solutions[lesson] = solution_notebook(source, learner)
+    for lesson, solution in solutions.items():
+        print(lesson, flush=True)
+        _write(_executed(solution, lesson), notebook_path(course / "solutions", lesson))
     taught = course / "autograder" / "course" / "taught.json"
     taught.write_text(json.dumps(taught_outcomes(course), indent=1) + "\n", encoding="utf-8")
 
@@ -59,7 +60,7 @@ def _refuse_to_overwrite_work(path: Path) -> None:
     for cell in nbformat.read(path, as_version=4).cells:
         edited = is_solution(cell) and compute_checksum(cell) != cell.metadata.nbgrader.get("checksum")
         added = "nbgrader" not in cell.metadata and not cell.get("id", "").startswith(
-            ("after-", INSTALL_CELL)
+            ("after-", INSTALL_CELL, CLOSING_CELL)
         )
         if edited or added or cell.get("execution_count"):
             raise UsageError(f"{path} holds someone's work. Move it out of notebooks/, then run this again")

@@ -16,7 +16,7 @@ from nbgrader.preprocessors import ClearSolutions, NbGraderPreprocessor
 from nbgrader.utils import is_solution
 from traitlets.config.loader import PyFileConfigLoader
 
-from autograder.course.lessons import INSTALL_CELL
+from autograder.course.lessons import CLOSING_CELL, INSTALL_CELL
 from autograder.errors import UsageError
 
 _ANSWER = re.compile(r"^### BEGIN SOLUTION\n(.*)\n### END SOLUTION\s*\Z", re.MULTILINE | re.DOTALL)
@@ -30,8 +30,9 @@ def source_notebook(master: Path) -> NotebookNode:
     )
     # jupytext's ids are random. A cell that nbgrader does not name is counted from the last one that it does.
     anchor, count = "start", 0
-    # Saving the paired notebook copies the install cell into the master.
-    notebook.cells = [cell for cell in notebook.cells if INSTALL_CELL not in cell.metadata.get("tags", ())]
+    # Saving the paired notebook copies the generated cells into the master.
+    generated = {INSTALL_CELL, CLOSING_CELL}
+    notebook.cells = [cell for cell in notebook.cells if generated.isdisjoint(cell.metadata.get("tags", ()))]
     for cell in notebook.cells:
         cell.metadata.pop("lines_to_next_cell", None)
         if "nbgrader" in cell.metadata:
@@ -45,6 +46,7 @@ def source_notebook(master: Path) -> NotebookNode:
     if doubled := [cell_id for cell_id, n in Counter(cell.id for cell in notebook.cells).items() if n > 1]:
         raise UsageError(f"{master}: more than one cell has the grade_id {doubled[0]}")
     notebook.cells.insert(1, _install_cell())
+    notebook.cells.append(_closing_cell(master.stem))
     return notebook
 
 
@@ -53,6 +55,15 @@ def _install_cell() -> NotebookNode:
     # Folded, in Colab and in JupyterLab.
     metadata = {"cellView": "form", "jupyter": {"source_hidden": True}, "tags": [INSTALL_CELL]}
     return nbformat.v4.new_code_cell(source, id=INSTALL_CELL, metadata=metadata)
+
+
+def _closing_cell(lesson: str) -> NotebookNode:
+    """The link to the next lesson is made when the cell runs, since a hand-out may lack that lesson."""
+    source = (
+        "# Run this cell for your tally, and a link to the next lesson.\n"
+        f'from autograder import progress\n\nprogress(lesson="{lesson}")'
+    )
+    return nbformat.v4.new_code_cell(source, id=CLOSING_CELL, metadata={"tags": [CLOSING_CELL]})
 
 
 def answer_of(cell: NotebookNode) -> str:

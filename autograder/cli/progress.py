@@ -37,6 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
         {"lesson": lesson.id, "kind": task.kind, "id": task.id, "state": task.state}
         for lesson, tasks in now.lessons
         for task in tasks
+        if task.kind != "practice"
     ]
     write_json(arguments.json, tasks)
     return 0

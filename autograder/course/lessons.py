@@ -13,7 +13,7 @@ _PACKAGE = Path(__file__).parents[1]
 NOTEBOOKS = _PACKAGE / "lessons" if (_PACKAGE / "lessons").is_dir() else _PACKAGE.parent / "notebooks"
 # What the lessons say that each case does. Only `autograder cases` reads it: no prediction is marked by it.
 TAUGHT = Path(__file__).with_name("taught.json")
-INSTALL_CELL = "install"  # its id in every lesson
+INSTALL_CELL, CLOSING_CELL = "install", "closing"  # their ids in every lesson
 _QUESTION = re.compile(r'question="([\w-]+)"')
 _ASKED = re.compile(r'^(?:ask\(\w+, |check\()"([\w-]+)"', re.MULTILINE)
 
@@ -105,6 +105,6 @@ def _read(path: Path) -> Lesson:
         elif role == "repair":
             tasks.append(Repair(name, None if worked_in else source))
     code = "\n".join(sources[cell["id"]] for cell in cells if cell.get("cell_type") == "code")
-    practice = tuple(name for name in _ASKED.findall(code) if f"repair-{name}" not in sources)
+    practice = tuple(name for name in dict.fromkeys(_ASKED.findall(code)) if f"repair-{name}" not in sources)
     title, summary = heading.lstrip("# "), " ".join(summary.split())
     return Lesson(path.stem, path, title, summary, tuple(setup), tuple(tasks), practice)

@@ -9,21 +9,39 @@ from autograder.course.lessons import Case, Lesson, Repair, lessons
 
 @dataclass(frozen=True)
 class Task:
-    kind: str  # "prediction" or "repair"
+    kind: str  # "prediction", "repair", or "practice", which is unscored
     id: str
     label: str
     state: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.id}"
+
+    @property
+    def is_due(self) -> bool:
+        return self.kind != "practice" and self.state != store.SOLVED
 
 
 @dataclass(frozen=True)
 class Standing:
     lessons: list[tuple[Lesson, list[Task]]]
     notice: str | None
+    latest: str | None  # the key of the last result
 
     @property
     def next(self) -> tuple[Lesson, Task] | None:
-        pending = ((lesson, t) for lesson, tasks in self.lessons for t in tasks if t.state != store.SOLVED)
+        pending = ((lesson, t) for lesson, tasks in self.lessons for t in tasks if t.is_due)
         return next(pending, None)
+
+    @property
+    def left_off(self) -> Lesson | None:
+        """The lesson of the last result, or if that one is finished, the next that is not."""
+        for index, (_, tasks) in enumerate(self.lessons):
+            if any(task.key == self.latest for task in tasks):
+                onwards = self.lessons[index:] + self.lessons[:index]
+                return next((lesson for lesson, own in onwards if any(t.is_due for t in own)), None)
+        return None
 
 
 def case_label(function: str) -> str:
@@ -31,15 +49,23 @@ def case_label(function: str) -> str:
 
 
 def standing(folder: Path) -> Standing:
-    stored = store.load(folder)
+    return standing_of(store.load(folder))
 
-    def task(item: Case | Repair) -> Task:
-        kind, label = (
-            ("prediction", case_label(item.function)) if isinstance(item, Case) else ("repair", item.id)
-        )
-        return Task(kind, item.id, label, stored.results.get(f"{kind}:{item.id}", store.UNTOUCHED))
 
-    return Standing([(lesson, [task(item) for item in lesson.tasks]) for lesson in lessons()], stored.notice)
+def standing_of(stored: store.Stored) -> Standing:
+    def task(kind: str, task_id: str, label: str) -> Task:
+        return Task(kind, task_id, label, stored.results.get(f"{kind}:{task_id}", store.UNTOUCHED))
+
+    def scored(item: Case | Repair) -> Task:
+        if isinstance(item, Case):
+            return task("prediction", item.id, case_label(item.function))
+        return task("repair", item.id, item.id)
+
+    rows = [
+        (lesson, [*map(scored, lesson.tasks), *(task("practice", name, name) for name in lesson.practice)])
+        for lesson in lessons()
+    ]
+    return Standing(rows, stored.notice, next(reversed(stored.results), None))
 
 
 def note_result(folder: Path, kind: str, task_id: str, passed: bool) -> str | None:

@@ -21,7 +21,7 @@ _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)  # as on some mounted
 
 @dataclass
 class Stored:
-    results: dict[str, str] = field(default_factory=dict)  # "repair:<id>" or "prediction:<id>" to a state
+    results: dict[str, str] = field(default_factory=dict)  # "<kind>:<id>" to a state, the latest last
     notice: str | None = None  # something that the learner should be told
 
 
@@ -76,7 +76,7 @@ def update(folder: Path, results: dict[str, str]) -> Stored:
                     f"The progress file was damaged. It is kept as {aside.name}; progress starts anew."
                 )
             if results:
-                stored.results |= results
+                stored.results = {k: v for k, v in stored.results.items() if k not in results} | results
                 _write(path, stored.results)
     except _Newer:
         stored.notice = f"{path} is from a newer Backward Twice, and is left as it is. Upgrade to use it."

@@ -13,6 +13,7 @@ from types import CodeType, FrameType
 import torch
 
 import autograder
+from autograder.measuring.cells import cell_of, file_of
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,23 @@ class Place:
     in_cell: bool  # the file's name is the kernel's own, and differs from run to run
 
     @property
+    def shown_line(self) -> int:
+        """The number beside it in the editor."""
+        cell = cell_of(self.file) if self.in_cell else None
+        return self.line + (cell.dropped if cell else 0)
+
+    @property
+    def of_cell(self) -> str:
+        """Words to follow the line, where it is known which cell it is in."""
+        cell = cell_of(self.file) if self.in_cell else None
+        return f" of {cell.name(self.function)}" if cell else ""
+
+    @property
     def quoted(self) -> str:
-        return f"line {self.line}" + (f" (`{self.source}`)" if self.source else "")
+        return f"line {self.shown_line}" + (f" (`{self.source}`)" if self.source else "") + self.of_cell
 
     def __str__(self) -> str:
-        return f"line {self.line}" if self.in_cell else f"{os.path.basename(self.file)}:{self.line}"
+        return f"line {self.shown_line}" if self.in_cell else f"{os.path.basename(self.file)}:{self.line}"
 
 
 Stack = tuple[Place, ...]  # innermost first
@@ -53,7 +66,7 @@ def is_users(file: str) -> bool:
 
 
 def place_at(code: CodeType, line: int) -> Place:
-    file = code.co_filename
+    file = file_of(code)
     is_top_level = code.co_name.startswith(("<module>", "<cell line"))  # the second is IPython 7's
     function = "" if is_top_level else code.co_qualname.rpartition("<locals>.")[2]
     return Place(file, line, function, linecache.getline(file, line).strip(), _is_cell(file))

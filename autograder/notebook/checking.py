@@ -15,12 +15,15 @@ from autograder.notebook.owners import is_starter, note_owner, other_owner
 from autograder.notebook.tracking import track
 from autograder.showing.findings import findings_html, findings_text
 from autograder.showing.output import RESULT_MIME, emit
-from autograder.showing.panels import GOOD, NEUTRAL, panel, prose
+from autograder.showing.panels import GOOD, NEUTRAL, panel, paragraph, prose
 from autograder.showing.plots import show_memory
-from autograder.showing.report import failed_names, report_html, report_text
+from autograder.showing.report import failed_names, next_step, report_html, report_text
 from autograder.tasks.catalogue import find_task
 
 _hints_taken: Counter[str] = Counter()
+# Run All goes on to the hint's cell after a check that did not raise. It should spend no hint there.
+_solved: set[str] = set()
+_just_skipped: set[str] = set()
 
 
 def check(
@@ -61,17 +64,24 @@ def check(
             show_memory(trace)
         if attempted:
             track("practice" if is_practice else "repair", exercise, verdict.passed)
-    if is_practice:
+        _note_for_hints(exercise, verdict.passed, is_untouched_practice=is_practice and not attempted)
+    if verdict.passed:
         return
-    if not attempted:
-        raise NotAttempted("edit the loop, run its cell, then run this check again")
-    if not verdict.passed:
-        raise CheckFailed(f"{exercise} fails on: {failed_names(verdict)}")
+    advice = next_step(exercise, task.name if task else "train")
+    if is_practice:
+        emit(advice, {"text/html": panel(NEUTRAL, advice)})
+    elif attempted:
+        raise CheckFailed(f"{exercise} fails on: {failed_names(verdict)}. {advice}")
+    else:
+        raise NotAttempted(advice)
 
 
 def hint(exercise: str, number: int | None = None) -> None:
     """Shows one more hint each time, or the hints up to `number`."""
     hints = (find_task(exercise) or find_exercise(exercise)).hints
+    if number is None and (reason := _reason_to_hold_back(exercise, len(hints))):
+        emit(reason, {"text/html": paragraph(reason)})
+        return
     if number is None:
         number = _hints_taken[exercise] = min(_hints_taken[exercise] + 1, len(hints))
     elif number not in range(1, len(hints) + 1):
@@ -82,6 +92,20 @@ def hint(exercise: str, number: int | None = None) -> None:
     text = "".join(f"\n{index}. {words}" for index, words in enumerate(hints[:number], 1))
     items = "".join(f"<li>{prose(words)}</li>" for words in hints[:number])
     emit(heading + text, {"text/html": panel(NEUTRAL, heading, f'<ol style="margin:.4em 0 0">{items}</ol>')})
+
+
+def _note_for_hints(exercise: str, passed: bool, is_untouched_practice: bool) -> None:
+    for group, belongs in ((_solved, passed), (_just_skipped, is_untouched_practice)):
+        (group.add if belongs else group.discard)(exercise)
+
+
+def _reason_to_hold_back(exercise: str, count: int) -> str | None:
+    if exercise in _solved:
+        return f'Solved, so you need no hint. `hint("{exercise}", {count})` shows them all.'
+    if exercise in _just_skipped:
+        _just_skipped.remove(exercise)
+        return "You have not tried this task yet. Run this cell again for a hint."
+    return None
 
 
 def _show_report(verdict: Verdict, attempted: bool, brief: bool) -> None:

@@ -39,10 +39,13 @@ def notes_html(notes: Sequence[str]) -> str:
     return "".join(f"<p>{escape(note)}</p>" for note in notes)
 
 
-def _where(place: Place) -> str:
+def _where(place: Place, beside: Place | None = None) -> str:
+    """The cell is named once: not again for a line in the same cell as `beside`."""
     if not place.line:
         return "outside your own code"
-    return f"{place}, in {place.function}" if place.function else str(place)
+    cell = "" if beside and beside.file == place.file else place.of_cell
+    says_more = place.function and f"the `{place.function}` cell" not in cell
+    return f"{place}{cell}, in {place.function}" if says_more else f"{place}{cell}"
 
 
 def _text(finding: Finding, with_fix: bool) -> str:
@@ -51,7 +54,7 @@ def _text(finding: Finding, with_fix: bool) -> str:
     lines += _paragraph(finding.message)
     for other in finding.related:
         source = f": {other.place.source}" if other.place.source else ""
-        lines.append(f"  - {_where(other.place)} {other.note}{source}")
+        lines.append(f"  - {_where(other.place, finding.place)} {other.note}{source}")
     if with_fix:
         lines += [*_paragraph(f"Repair: {finding.fix}"), f"  Lesson: {finding.lesson}"]
     return "\n".join(lines)
@@ -62,8 +65,10 @@ def _paragraph(text: str) -> list[str]:
 
 
 def _html(finding: Finding, with_fix: bool) -> str:
-    rows = [[escape(_where(r.place)), code(r.place.source), prose(r.note)] for r in finding.related]
-    parts = [f"{escape(_where(finding.place))}: {code(finding.source)}", prose(finding.message)]
+    rows = [
+        [prose(_where(r.place, finding.place)), code(r.place.source), prose(r.note)] for r in finding.related
+    ]
+    parts = [f"{prose(_where(finding.place))}: {code(finding.source)}", prose(finding.message)]
     if rows:
         parts.append(table(rows, wrapping=1))
     if with_fix:

@@ -18,6 +18,14 @@ def prose(text: str) -> str:
     return "".join(code(piece) if position % 2 else escape(piece) for position, piece in enumerate(pieces))
 
 
+def paragraph(text: str) -> str:
+    return f'<div style="margin-top:.4em">{prose(text)}</div>' if text else ""
+
+
+def link(text: str, address: str | None) -> str:
+    return f'<a href="{escape(address)}">{escape(text)}</a>' if address else escape(text)
+
+
 def preformatted(text: str) -> str:
     style = "margin:.5em 0 0;padding:0;background:none;white-space:pre-wrap;max-height:22em;overflow:auto"
     return f'<pre style="{style}">{escape(text.rstrip())}</pre>' if text.strip() else ""

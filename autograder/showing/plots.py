@@ -10,6 +10,11 @@ from autograder.showing.output import emit
 
 _BARS = "▁▂▃▄▅▆▇█"
 _DISPLAY_WIDTH = 560
+# On a clear ground, this grey and this blue can be read on a light page and on a dark one.
+_INK, _LINE = "#7b7b7b", "#2f81d6"
+_STYLE = {"font.size": 8.5} | dict.fromkeys(
+    ("text.color", "axes.edgecolor", "xtick.color", "ytick.color"), _INK
+)
 
 
 def show_memory(trace: MemoryTrace) -> None:
@@ -33,15 +38,15 @@ def _png(title: str, peaks: list[int], top: int) -> bytes:
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter, MaxNLocator
 
-    with style.context(["default", {"font.size": 8.5}]):
+    with style.context(["default", _STYLE]):
         figure = Figure(figsize=(6, 1.5), dpi=140)
         axes = figure.add_axes((0.11, 0.18, 0.86, 0.63), ylim=(0, 1.2 * top))
-        axes.plot(peaks, marker="o", markersize=3.5)
+        axes.plot(peaks, marker="o", markersize=3.5, color=_LINE)
         axes.set_title(title, loc="left", fontsize=9, y=1)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(3))
         axes.yaxis.set_major_formatter(EngFormatter("B"))
         axes.spines[["top", "right"]].set_visible(False)
         picture = io.BytesIO()
-        figure.savefig(picture, format="png", metadata={"Software": None})
+        figure.savefig(picture, format="png", transparent=True, metadata={"Software": None})
     return picture.getvalue()

@@ -4,11 +4,17 @@ from textwrap import indent
 
 from autograder.exercises.base import Check
 from autograder.judging.repair import Verdict
-from autograder.showing.panels import BAD, GOOD, NEUTRAL, panel, preformatted, prose, table
+from autograder.showing.panels import BAD, GOOD, NEUTRAL, panel, paragraph, preformatted, prose, table
 
 
 def failed_names(verdict: Verdict) -> str:
     return ", ".join(check.name for check in verdict.checks if check.judged and not check.passed)
+
+
+def next_step(exercise: str, name: str) -> str:
+    return (
+        f'Edit `{name}`, run its cell, then run this check again. If you are stuck, run `hint("{exercise}")`.'
+    )
 
 
 def report_text(verdict: Verdict, attempted: bool = True) -> str:
@@ -23,7 +29,7 @@ def report_text(verdict: Verdict, attempted: bool = True) -> str:
 def report_html(verdict: Verdict, attempted: bool = True) -> str:
     rows = [[f"{_mark(check)} {prose(check.name)}", prose(check.message)] for check in verdict.checks]
     colour = GOOD if verdict.passed else BAD if attempted else NEUTRAL
-    note = f'<div style="margin-top:.4em">{prose(verdict.note)}</div>' if verdict.note else ""
+    note = paragraph(verdict.note)
     return panel(colour, _heading(verdict, attempted), table(rows) + note + preformatted(verdict.printed))
 
 

@@ -35,6 +35,13 @@ def test_the_notebooks_are_up_to_date(lesson):
     ], STALE
 
 
+@every_lesson
+def test_a_lesson_closes_with_its_tally(lesson):
+    assert master(lesson).cells[-1].source.endswith(f'progress(lesson="{lesson}")')
+    (output,) = read("solutions", lesson).cells[-1].outputs
+    assert ": finished." in output.data["text/plain"], STALE
+
+
 def test_the_taught_outcomes_are_up_to_date():
     assert json.loads(TAUGHT.read_text()) == taught_outcomes(ROOT), STALE
 

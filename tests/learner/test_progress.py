@@ -1,15 +1,22 @@
 import errno
 import json
 import os
+import re
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from autograder import check, predict, progress
 from autograder.cli import main
+from autograder.course import standing as standing_module
 from autograder.course import store
+from autograder.course.lessons import lessons
+from autograder.course.standing import standing
 from autograder.errors import CheckFailed
+from autograder.notebook import tracking
 from tests.masters import LESSONS, answer, lesson_names, load, starter
 
 EXERCISE = "logistic-loop"
@@ -43,8 +50,62 @@ def test_results_show_as_solved_failed_or_untouched(course, capsys):
     in_notebook = capsys.readouterr().out
     assert main(["progress", str(course)]) == 0
     assert capsys.readouterr().out == in_notebook
-    assert in_notebook.splitlines()[1].split() == [LESSONS[0], "1/4", "✓✗··", "1/3", "✓··"]
+    assert in_notebook.splitlines()[1].split()[:5] == [LESSONS[0], "1/4", "✓✗··", "1/3", "✓··"]
     assert in_notebook.endswith(f"Next: predict case 1.2, in {LESSONS[0]}.\n")
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    """The text and the HTML of `progress`, in a kernel that has checked nothing."""
+    outputs = []
+    monkeypatch.setattr(tracking, "_results", {})
+    monkeypatch.setattr(tracking, "emit", lambda text, rich: outputs.append((text, rich["text/html"])))
+    return lambda **options: progress(**options) or outputs[-1]
+
+
+def links(html):
+    return re.findall(r'href="(.+?)"', html)
+
+
+def finish(course, lesson):
+    tasks = next(tasks for x, tasks in standing(course).lessons if x.id == lesson)
+    store.update(course, {task.key: store.SOLVED for task in tasks if task.is_due})
+
+
+def test_progress_links_to_each_lesson_and_to_the_next_task(course, shown):
+    task, *notebooks = links(shown()[1])
+    assert task == f"{LESSONS[0]}.ipynb#cell-id=case-same-loss-twice"
+    assert [Path(link).stem for link in notebooks if Path(link).is_file()] == LESSONS
+
+
+def test_practice_is_shown_and_holds_nobody_up(course, shown, monkeypatch):
+    first, *others = lessons()
+    monkeypatch.setattr(standing_module, "lessons", lambda: (replace(first, practice=("a", "b")), *others))
+    finish(course, first.id)
+    store.update(course, {"practice:a": store.FAILED})
+    text, _ = shown()
+    assert text.splitlines()[1].endswith("0/2 ✗·") and text.endswith(f"in {LESSONS[1]}.")
+    text, _ = shown(lesson=1)
+    assert ": finished." in text and "practice (unscored): 0 of 2" in text
+
+
+def test_a_lesson_ends_with_its_tally_and_a_link_to_the_next(course, shown):
+    solve()
+    text, html = shown(lesson=LESSONS[0])
+    assert "predictions: 0 of 4" in text and "repairs: 1 of 3" in text and "second-loss, " in text
+    following = Path(links(html)[-1])
+    assert following.stem == LESSONS[1]
+    following.unlink()
+    assert LESSONS[1] not in str(links(shown(lesson=LESSONS[0])[1]))
+    assert "last lesson" in shown(lesson=LESSONS[-1])[0]
+    assert "not installed" in shown(lesson="98-of-another-hand-out")[0]
+
+
+def test_under_a_grader_the_tally_counts_this_run_alone(course, shown, monkeypatch):
+    finish(course, LESSONS[0])
+    monkeypatch.setenv("NBGRADER_EXECUTION", "autograde")
+    solve()
+    assert "repairs: 1 of 3" in shown(lesson=1)[0]
 
 
 def test_a_repair_checked_from_a_file_counts(course):

@@ -51,7 +51,7 @@ def test_a_broken_set_up_is_no_outcome():
 
 
 def test_the_starter_is_not_attempted_and_is_diagnosed(capsys):
-    with pytest.raises(NotAttempted):
+    with pytest.raises(NotAttempted, match="Edit `train`.*hint"):
         check(EXERCISE, load(EXERCISE, starter(EXERCISE) + "  # a comment changes nothing"))
     report = capsys.readouterr().out
     assert "not attempted" in report and "extra = teacher(inputs)" in report
@@ -61,7 +61,9 @@ def test_the_starter_is_not_attempted_and_is_diagnosed(capsys):
 def test_a_wrong_repair_raises_one_line_after_its_report(capsys):
     with pytest.raises(CheckFailed) as raised:
         check(EXERCISE, load(EXERCISE, edit(answer(EXERCISE), "optimizer.zero_grad()", "")))
-    assert raised.value._render_traceback_() == [f"CheckFailed: {EXERCISE} fails on: gradients"]
+    (line,) = raised.value._render_traceback_()
+    assert line.startswith(f"CheckFailed: {EXERCISE} fails on: gradients. Edit `train`, run its cell")
+    assert line.endswith(f'run `hint("{EXERCISE}")`.')
     report = capsys.readouterr().out
     for words in ("At step 1, student.0.weight.grad", "expected", "measured", "never cleared", "Peak CPU"):
         assert words in report
@@ -80,6 +82,17 @@ def test_hints_come_one_at_a_time(capsys):
         hint("micro-batches")
         shown.append(len(capsys.readouterr().out.splitlines()) - 1)
     assert shown == [1, 2, 3, 3]
+
+
+def test_run_all_spends_no_hint_on_a_solved_task(capsys):
+    exercise = "second-loss"
+    check(exercise, load(exercise, answer(exercise)))
+    hint(exercise)
+    assert "Hint 1" not in capsys.readouterr().out
+    with pytest.raises(CheckFailed):
+        check(exercise, load(exercise, starter(exercise)))
+    hint(exercise)
+    assert "Hint 1 of" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("exercise", EXERCISES)

@@ -13,6 +13,8 @@ from autograder.showing.graphs.boxes import Box
 _INK = "#1b1b1b"
 _LINE = "#8a8a8a"
 _FONT = "Helvetica,Arial,sans-serif"
+# A wide picture shrinks until its smallest labels are 10 pixels high. From there on it scrolls.
+_PIXELS_A_POINT, _SMALLEST_SCALE = 4 / 3, 0.85
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -60,8 +62,12 @@ def render(picture: AGraph) -> str:
 def figure_html(svg: str, text: str) -> str:
     """An image, since an untrusted notebook drops inline SVG; and the words, for screen readers."""
     source = "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
+    points = re.search(r'<svg width="([\d.]+)pt"', svg)
+    narrowest = round(float(points[1]) * _PIXELS_A_POINT * _SMALLEST_SCALE) if points else 0
     return (
-        f'<img src="{source}" alt="{escape(text.splitlines()[0])}" style="max-width:100%">'
+        '<div tabindex="0" style="overflow-x:auto">'
+        f'<img src="{source}" alt="{escape(text.splitlines()[0])}" '
+        f'style="max-width:100%;min-width:{narrowest}px"></div>'
         f"<details><summary>As text</summary><pre>{escape(text)}</pre></details>"
     )
 
