@@ -26,6 +26,8 @@ def pytest_collectstart(collector):
         collector.skip_compare += ("text/html", "image/svg+xml")
         # Case 3.4 grows by 9,200 bytes up to PyTorch 2.14, and 8,804 in 2.16. No growth still differs.
         collector.sanitize_patterns[r"epoch: [89]\d{3} bytes"] = "epoch: about 9 kB"
+        # A replay's sentences quote random gradients. Its heading and its ending are compared.
+        collector.sanitize_patterns[r"(?m)^ +\d+\. .* Saved: .*\n?"] = ""
 
 
 def pytest_collection_modifyitems(config, items):

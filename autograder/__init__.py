@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from autograder.notebook.explaining import explain
     from autograder.notebook.metering import choose_device, peak_memory
     from autograder.notebook.predicting import predict
+    from autograder.notebook.replaying import replay
     from autograder.notebook.tracking import progress
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "peak_memory",
     "predict",
     "progress",
+    "replay",
     "show",
 ]
 
@@ -43,6 +45,7 @@ _MODULES = {
     "peak_memory": "metering",
     "predict": "predicting",
     "progress": "tracking",
+    "replay": "replaying",
     "show": "drawing",
 }
 

@@ -11,7 +11,18 @@ from importlib import import_module
 
 from autograder.errors import Interrupted, UsageError
 
-COMMANDS = ("start", "progress", "drill", "check", "explain", "cases", "grade", "handout", "gradescope")
+COMMANDS = (
+    "start",
+    "progress",
+    "drill",
+    "check",
+    "explain",
+    "replay",
+    "cases",
+    "grade",
+    "handout",
+    "gradescope",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import sys
+import traceback
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,7 +13,7 @@ Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", type=_writable, metavar="PATH", help="also write the result as JSON")
+    parser.add_argument("--json", type=writable, metavar="PATH", help="also write the result as JSON")
 
 
 def write_json(path: Path | None, result: object) -> None:
@@ -29,9 +31,38 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def _writable(text: str) -> Path:
+def writable(text: str) -> Path:
     # Absolute, since the code being run may change directory; checked now, not after a long run.
     path = Path(text).absolute()
     if not path.parent.is_dir():
         raise argparse.ArgumentTypeError(f"the folder {path.parent} does not exist")
     return path
+
+
+def add_script_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("script", type=Path, metavar="SCRIPT.py")
+    # With nargs="*", argparse would match this to nothing as soon as an option follows the script.
+    rest = parser.add_argument(
+        "arguments", nargs="+", default=[], metavar="ARGS", help="for the script, after --"
+    )
+    rest.required = False
+
+
+def pass_on(ending: BaseException | None) -> int:
+    """Prints what Python would have printed, and returns the status that it would have exited with."""
+    if ending is None:
+        return 0
+    if isinstance(ending, KeyboardInterrupt):
+        return 130
+    if isinstance(ending, SystemExit):
+        if ending.code is None or isinstance(ending.code, int):
+            return ending.code or 0
+        print(ending.code, file=sys.stderr)
+        return 1
+    from autograder.internals.operations import without_watcher
+
+    report = traceback.TracebackException.from_exception(ending)
+    report.stack[:] = without_watcher(report.stack)
+    sys.stdout.flush()
+    sys.stderr.writelines(report.format())
+    return 1

@@ -2,10 +2,15 @@
 
 import argparse
 import sys
-import traceback
-from pathlib import Path
 
-from autograder.cli.common import Commands, add_json_option, positive, write_json
+from autograder.cli.common import (
+    Commands,
+    add_json_option,
+    add_script_arguments,
+    pass_on,
+    positive,
+    write_json,
+)
 
 _USAGE = "%(prog)s [-h] [--steps N] [--json PATH] SCRIPT.py [-- ARGS]"
 
@@ -13,12 +18,7 @@ _USAGE = "%(prog)s [-h] [--steps N] [--json PATH] SCRIPT.py [-- ARGS]"
 def register(commands: Commands) -> None:
     summary = "run a script, and find the cause of its autograd faults"
     parser = commands.add_parser("explain", help=summary, description=summary, usage=_USAGE)
-    parser.add_argument("script", type=Path, metavar="SCRIPT.py")
-    # With nargs="*", argparse would match this to nothing as soon as an option follows the script.
-    rest = parser.add_argument(
-        "arguments", nargs="+", default=[], metavar="ARGS", help="for the script, after --"
-    )
-    rest.required = False
+    add_script_arguments(parser)
     parser.add_argument("--steps", type=positive, metavar="N", help="stop after N iterations of the loop")
     add_json_option(parser)
     parser.set_defaults(run=run)
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
             exec(code, namespace)
     except BaseException as error:
         ending = error
-    status = _pass_on(ending)
+    status = pass_on(ending)
     findings = findings_of(tracer.trace)
     # The report goes to stderr, so that stdout is the script's own.
     sys.stdout.flush()
@@ -49,23 +49,3 @@ def run(arguments: argparse.Namespace) -> int:
     )
     write_json(arguments.json, {"findings": [finding.as_json() for finding in findings]})
     return 1 if findings else status
-
-
-def _pass_on(ending: BaseException | None) -> int:
-    """Prints what Python would have printed, and returns the status that it would have exited with."""
-    if ending is None:
-        return 0
-    if isinstance(ending, KeyboardInterrupt):
-        return 130
-    if isinstance(ending, SystemExit):
-        if ending.code is None or isinstance(ending.code, int):
-            return ending.code or 0
-        print(ending.code, file=sys.stderr)
-        return 1
-    from autograder.internals.operations import without_watcher
-
-    report = traceback.TracebackException.from_exception(ending)
-    report.stack[:] = without_watcher(report.stack)
-    sys.stdout.flush()
-    sys.stderr.writelines(report.format())
-    return 1

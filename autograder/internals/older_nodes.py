@@ -24,7 +24,7 @@ def unpack_all(node: Any, attribute: str) -> list[torch.Tensor | None]:
     profiler = sys.getprofile()
     sys.setprofile(_refuse_hooks)  # 2.9 does not say whether there is a hook, so its call is stopped
     try:
-        saved = getattr(node, attribute)
+        saved = sys.call_tracing(getattr, (node, attribute))  # even from inside a trace function
     finally:
         sys.setprofile(profiler)
     return list(saved) if isinstance(saved, tuple) else [saved]

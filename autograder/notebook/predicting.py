@@ -7,6 +7,7 @@ from autograder.errors import CheckFailed, NotAttempted, UsageError
 from autograder.judging.prediction import FORMS, Outcome, read_choice, read_guess
 from autograder.measuring.cases import run_case
 from autograder.measuring.interrupts import brief_interrupts
+from autograder.notebook.replaying import offer_replay
 from autograder.notebook.tracking import track
 from autograder.questions.base import answer_from_run
 from autograder.questions.catalogue import find_question
@@ -40,6 +41,7 @@ def predict(case: Case, guess: object = None, question: str | None = None) -> No
         emit(text, {"text/html": html, RESULT_MIME: result})
         if not attempted:
             raise NotAttempted("make your prediction first")
+        offer_replay(case)
         if known:
             track("prediction", known.id, passed)
     if not passed:

@@ -1,0 +1,241 @@
+"""Puts the watchers in place around a program, and takes a moment after each line and each node."""
+
+import linecache
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from types import FrameType
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from autograder.internals.engine import EngineCall, intercept_backward
+from autograder.internals.nodes import Node
+from autograder.internals.operations import Observer, Watcher, unobserved
+from autograder.internals.patching import replaced
+from autograder.measuring.failure import Failure
+from autograder.measuring.graph import inputs_first, memory_of
+from autograder.measuring.places import user_frames
+from autograder.measuring.replaying.film import Film, Moment
+from autograder.measuring.replaying.ledger import Ledger
+from autograder.measuring.replaying.lines import LineWatcher
+from autograder.measuring.replaying.variables import tensors_in
+from autograder.measuring.tracing.reach import node_of
+from autograder.measuring.tracing.tracer import untraced
+
+MOST_MOMENTS = 3000
+MOST_NODES = 5000
+_WRITES = ("__setitem__", "__iadd__", "__isub__", "__imul__", "__itruediv__", "__ipow__")
+
+
+class Camera:
+    """A context manager. It follows the calls made inside it, and the lines of `block` if that is given."""
+
+    def __init__(self, title: str, outermost: FrameType, block: FrameType | None = None) -> None:
+        self.film = Film(title)
+        self._outermost, self._block = outermost, block
+        self._ledger = Ledger(self.film.pieces)
+        self._lines = LineWatcher(self._line_finished)
+        self._installed = ExitStack()
+        self._global_names: set[str] = set()
+        self._is_on = self._is_busy = self._saved_was_written = False
+        self._failed_piece: int | None = None
+        self._last_error: tuple[int, str] | None = None
+
+    def __enter__(self) -> "Camera":
+        with ExitStack() as stack:
+            stack.enter_context(untraced())
+            stack.enter_context(intercept_backward(self._backward))
+            stack.enter_context(self._watching_custom_functions())
+            stack.enter_context(Watcher(self._observer_for, self._note_gap).watching())
+            self._installed = stack.pop_all()
+        self._is_on = True
+        self._lines.start(self._block)
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        self._lines.stop()
+        self._installed.close()
+        film = self.film
+        if error is not None and not (isinstance(error, SystemExit) and not error.code):
+            film.failure = Failure.of(error)
+        if not film.failure or self._last_error != _signature(error) or not self._is_on:
+            film.failed_at = None
+        del self._outermost, self._block
+
+    def note_return(self) -> None:
+        """After a function has returned, and its variables have gone."""
+        if self._is_on and self.film.moments:
+            last = self.film.moments[-1]
+            moment = Moment("end", last.file, last.line, last.depth, holders={})
+            self._ledger.close_moment(moment, {})
+            self.film.moments.append(moment)
+
+    @contextmanager
+    def _looking(self) -> Iterator[None]:
+        """The camera's own calls are not the program's, and its own faults must not end the program."""
+        self._is_busy = True
+        try:
+            with unobserved():
+                yield
+        except Exception as error:
+            self._note_gap(error)
+        finally:
+            self._is_busy = False
+
+    def _note_gap(self, error: Exception) -> None:
+        if not any(note.startswith("Part of") for note in self.film.notes):
+            self.film.notes.append(f"Part of the run could not be followed ({Failure.of(error)}).")
+
+    # ---- the forward pass ----
+
+    def _observer_for(self, function: Any) -> Observer | None:
+        name = getattr(function, "__name__", "")
+        writes = name in _WRITES or (name.endswith("_") and not name.endswith("__"))
+        return partial(self._operation, writes)
+
+    def _operation(
+        self, writes: bool, _function: Any, args: Any, kwargs: dict[str, Any], result: Any
+    ) -> None:
+        if not self._is_on or self._is_busy:
+            return
+        written = _tensors(kwargs.get("out")) + (
+            _tensors(args[:1]) if writes or kwargs.get("inplace") else []
+        )
+        if touched := _tensors(result) + written:
+            with self._looking():
+                self._saved_was_written |= any(map(self._ledger.is_saved, written))
+                for node in _nodes_of([*touched, *(t._base for t in written if t._base is not None)]):
+                    self._ledger.enter(node)
+            self._stop_at_limit()
+
+    def _watching_custom_functions(self) -> Any:
+        apply = vars(torch.autograd.Function)["apply"].__func__
+
+        def watched(function: type, *args: Any, **kwargs: Any) -> Any:
+            result = apply(function, *args, **kwargs)
+            self._operation(False, function, args, {}, result)
+            return result
+
+        return replaced(torch.autograd.Function, "apply", classmethod(watched))
+
+    def _line_finished(self, frame: FrameType, line: int, error: BaseException | None) -> None:
+        self._stop_at_limit()
+        if self._is_busy or not self._is_on:
+            return
+        with self._looking():
+            moment = self._take("line", frame, line)
+            moment.raised = error is not None
+            if error is not None and _signature(error) != self._last_error:
+                self._last_error, self.film.failed_at = _signature(error), len(self.film.moments) - 1
+                moment.piece = self._failed_piece
+            self._failed_piece = None
+
+    def _stop_at_limit(self) -> None:
+        too_long = len(self.film.moments) >= MOST_MOMENTS
+        if self._is_on and (too_long or len(self.film.pieces) >= MOST_NODES):
+            limit = f"{MOST_MOMENTS:,} lines and nodes run" if too_long else f"{MOST_NODES:,} nodes built"
+            self.film.notes.append(f"Recording stopped at its limit of {limit}. The program ran on.")
+            self._is_on = False
+            self._lines.stop()
+
+    def _take(self, kind: Any, frame: FrameType, line: int) -> Moment:
+        frames, ledger, file = user_frames(frame, self._outermost), self._ledger, frame.f_code.co_filename
+        self.film.sources.setdefault(file, linecache.getlines(file))
+        self._global_names.update(frame.f_code.co_names)
+        named = tensors_in(frames, self._global_names)
+        named += [(f"{name}.grad", t.grad) for name, t in named if t.is_leaf and t.grad is not None]
+        moment = Moment(kind, file, line, len(frames), holders=self._holders(named))
+        if self._saved_was_written:
+            self._saved_was_written = False
+            ledger.reread(_nodes_of([tensor for _, tensor in named]))
+        ledger.close_moment(
+            moment, {memory_of(t): f"`{name}`" for name, t in reversed(named) if memory_of(t)}
+        )
+        self.film.moments.append(moment)
+        return moment
+
+    def _holders(self, named: list[tuple[str, Tensor]]) -> dict[int, list[str]]:
+        holders: dict[int, list[str]] = {}
+        for name, tensor in named:
+            if nodes := _nodes_of([tensor]):
+                number = self._ledger.number_of(nodes[0])
+                if number is not None and name not in holders.setdefault(number, []):
+                    holders[number].append(name)
+            elif tensor.requires_grad and tensor.is_leaf:
+                # A model's parameters appear once they are used.
+                number = (
+                    self._ledger.enter_leaf(tensor)
+                    if name.isidentifier()
+                    else self._ledger.number_of_leaf(tensor)
+                )
+                if number is not None:
+                    self.film.pieces[number].name = self.film.pieces[number].name or name
+        return holders
+
+    # ---- the backward pass ----
+
+    def _backward(self, call: EngineCall, proceed: Callable[[], Any]) -> Any:
+        frames = user_frames(sys._getframe(), self._outermost)
+        if not self._is_on or self._is_busy or not frames or len(self.film.moments) >= MOST_MOMENTS:
+            return proceed()
+        tops: list[Node] = []
+        with ExitStack() as hooks:
+            with self._looking():
+                tops = [node for root in call.roots if (node := node_of(root)) is not None]
+                for top in tops:
+                    self._ledger.enter(top)
+                self._ledger.reread(tops)
+                start = self._take("call", frames[0], self._lines.line_of(frames[0]))
+                start.piece = self._ledger.number_of(tops[0]) if tops else None
+                start.keeps_graph = call.keep_graph
+                for node in inputs_first(tops):
+                    number = self._ledger.number_of(node)
+                    hooks.callback(node.register_prehook(partial(self._entering, number)).remove)
+                    hooks.callback(node.register_hook(partial(self._leaving, number, start)).remove)
+            try:
+                return proceed()
+            finally:
+                with self._looking():
+                    self._ledger.reread(tops)
+
+    def _entering(self, number: int | None, _gradients: Any) -> None:
+        self._failed_piece = number  # until it has run
+
+    def _leaving(self, number: int | None, start: Moment, results: Any, _gradients: Any) -> None:
+        self._failed_piece = None
+        if number is None or not self._is_on or len(self.film.moments) >= MOST_MOMENTS:
+            return
+        with self._looking():
+            self._ledger.ran(number, start.keeps_graph)
+            for node in _nodes_of(_tensors(results)):  # with create_graph, backward builds nodes of its own
+                self._ledger.enter(node)
+            moment = Moment("walk", start.file, start.line, start.depth, piece=number)
+            moment.keeps_graph = start.keeps_graph
+            self._ledger.close_moment(moment, {})
+            self.film.moments.append(moment)
+
+
+def _tensors(value: Any) -> list[Tensor]:
+    if isinstance(value, list | tuple):
+        return [
+            tensor for item in value if isinstance(item, Tensor | list | tuple) for tensor in _tensors(item)
+        ]
+    return [value] if isinstance(value, Tensor) else []
+
+
+def _nodes_of(tensors: list[Tensor]) -> list[Node]:
+    nodes = []
+    for tensor in tensors:
+        try:
+            nodes.append(tensor.grad_fn)
+        except RuntimeError:  # a view that autograd refuses to use: the program will be told when it does
+            continue
+    return [node for node in nodes if node is not None]
+
+
+def _signature(error: BaseException | None) -> tuple[int, str]:
+    # Keeping the exception would keep its frames, and their graphs.
+    return id(error), type(error).__name__
