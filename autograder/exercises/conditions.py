@@ -70,7 +70,11 @@ class GraphCounter:
     class _Tag:
         pass
 
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, optimizer: Optimizer) -> None:
+        self._passes_in_training = 0  # any later one is a report
+        optimizer.register_step_post_hook(
+            lambda *_call: setattr(self, "_passes_in_training", len(self._counts))
+        )
         self._tags: WeakSet[GraphCounter._Tag] = WeakSet()
         self._counts: list[int] = []
         network.register_forward_hook(lambda _network, _inputs, output: self._tag(output))
@@ -83,8 +87,9 @@ class GraphCounter:
         self._counts.append(len(self._tags))
 
     def steady(self) -> Check:
-        half = len(self._counts) // 2
-        early, late = (max(counts, default=0) for counts in (self._counts[:half], self._counts[half:]))
+        trained = self._counts[: self._passes_in_training]
+        half = len(trained) // 2
+        early, late = (max(counts, default=0) for counts in (trained[:half], trained[half:]))
         if late < max(1.5 * early, early + 3):
             return Check("old graphs", True, "No graph stays alive for long after its step.")
         return Check(

@@ -20,7 +20,9 @@ _parse_to = private_function("_C._nn._parse_to")  # how Module.to reads its argu
 _MOVES = {_Tensor.to, _Tensor.cuda, _Tensor.type, _Tensor.pin_memory, _parse_to}
 _TO_NUMPY = {_Tensor.numpy, _Tensor.__array__}
 _BACKWARD = {_Tensor.backward, torch.autograd.backward, torch.autograd.grad}  # they free as they go
-_WRONG_DEVICE = re.compile(r"\bcuda\b", re.IGNORECASE)
+_STARTING_GRADIENTS = ("gradient", "grad_tensors", "grad_outputs")
+_WRONG_DEVICE = re.compile(r"\b(cuda|same device)\b", re.IGNORECASE)
+_ACCELERATOR = re.compile(r"(cuda|mps|xpu)(:\d+)?")
 _WRITES = ("__setitem__", "__set__", "__iadd__", "__isub__", "__imul__", "__itruediv__")
 # What each function of torch.cuda answers in a run on the CPU. Any other that needs a GPU raises.
 _WITHOUT_GPU = {
@@ -70,6 +72,10 @@ class _OneDevice(TorchFunctionMode):
         kwargs = kwargs or {}
         if func in _MOVES or "device" in kwargs or "pin_memory" in kwargs:
             func, args, kwargs = self._redirected(func, args, kwargs)
+        elif func in _BACKWARD:
+            kwargs = {
+                k: _brought(v, self._device) if k in _STARTING_GRADIENTS else v for k, v in kwargs.items()
+            }
         try:
             return func(*args, **kwargs)
         except (RuntimeError, TypeError) as error:
@@ -103,15 +109,33 @@ class _OneDevice(TorchFunctionMode):
             device = CPU
         else:
             device = args[0].device if writes and isinstance(args[0], _Tensor) else self._device
+        return _brought(args, device), {key: _brought(value, device) for key, value in kwargs.items()}
 
-        def bring(value: Any) -> Any:
-            if type(value) in (list, tuple):
-                return type(value)(map(bring, value))
-            if isinstance(value, torch.Generator):
-                return None  # it cannot move, so the device's own draws the numbers
-            return value.to(device) if isinstance(value, _Tensor) else value
 
-        return bring(args), {key: bring(value) for key, value in kwargs.items()}
+def _brought(value: Any, device: torch.device) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(_brought(item, device) for item in value)
+    if isinstance(value, torch.Generator):
+        return None  # it cannot move, so the device's own draws the numbers
+    return value.to(device) if isinstance(value, _Tensor) and value.device != device else value
+
+
+@contextmanager
+def as_without_gpu(variables: dict[str, Any]) -> Iterator[None]:
+    """A notebook's `device` was set before the check, when the GPU could be seen. Here it says the CPU."""
+    swapped = {}
+    for name, value in variables.items():
+        if type(value) in (str, torch.device) and _ACCELERATOR.fullmatch(str(value)):
+            swapped[name] = value, type(value)("cpu")
+        elif type(value) is type(torch.FloatTensor) and value.is_cuda:
+            swapped[name] = value, getattr(torch, value.__name__)
+    variables.update({name: stand_in for name, (_, stand_in) in swapped.items()})
+    try:
+        yield
+    finally:
+        variables.update(
+            {name: own for name, (own, stand_in) in swapped.items() if variables.get(name) is stand_in}
+        )
 
 
 def _cpu_type(kind: Any) -> Any:

@@ -9,6 +9,7 @@ from autograder.measuring.memory import MemoryTrace
 NAME = "memory"
 WARM_UP_EPOCHS = 2
 FEWEST_EPOCHS = WARM_UP_EPOCHS + 6
+_RECORDS_IN_A_ROW = 4
 _SHARE_OF_WORKING_SET = 0.02
 # A logged loss can own its unreduced buffer, one float64 a row. There is room for three.
 _LOGGED_BYTES_PER_ROW = 3 * 8
@@ -33,6 +34,12 @@ def steps_up(trace: MemoryTrace, allowance: float) -> bool:
     return kept[-1] > min(kept[WARM_UP_EPOCHS - 1 :])
 
 
+def climbs_to_the_end(sizes: list[int], allowance: float) -> bool:
+    """Whether each of the last epochs sets a new record. No longer run is needed to call that a leak."""
+    last = range(len(sizes) - _RECORDS_IN_A_ROW, len(sizes))
+    return all(sizes[epoch] > max(sizes[WARM_UP_EPOCHS:epoch]) + allowance for epoch in last)
+
+
 def judge_memory(trace: MemoryTrace, epochs_run: int, allowance: float) -> Check:
     if len(trace.peaks) < epochs_run:
         return Check(NAME, False, "Memory could not be measured: take the profiler out of the loop.")
@@ -40,13 +47,15 @@ def judge_memory(trace: MemoryTrace, epochs_run: int, allowance: float) -> Check
         return Check(NAME, False, "Not judged, since too few epochs ran.", judged=False)
     # One large temporary tensor can hide a leak from the peaks, but not from what is held between epochs.
     growing = [
-        sizes for sizes in (trace.peaks, trace.held) if growth_per_epoch(_beyond(allowance, sizes)) > 0
+        sizes
+        for sizes in (trace.peaks, trace.held)
+        if climbs_to_the_end(sizes, allowance) or growth_per_epoch(_beyond(allowance, sizes)) > 0
     ]
     if not growing:
         return Check(NAME, True, f"Peak {trace.device} is flat across epochs.")
     jumps = [rise for before, after in pairwise(growing[-1]) if (rise := after - before) > allowance]
-    if 2 * len(jumps) > epochs_run:
-        how = f"{max(map(growth_per_epoch, growing)):,.0f} bytes an epoch (allowed: {allowance:,.0f})"
+    if climbs_to_the_end(growing[-1], allowance):
+        how = f"{median(jumps):,.0f} bytes an epoch (allowed: {allowance:,.0f})"
         when = "from every epoch"
     else:
         how = f"{median(jumps):,.0f} bytes at a time, {len(jumps)} times in {epochs_run} epochs"

@@ -6,7 +6,7 @@ import torch
 
 from autograder.exercises.base import Check
 from autograder.internals.placement import CPU
-from autograder.judging.growth import WARM_UP_EPOCHS, allowance_for, judge_memory, steps_up
+from autograder.judging.growth import WARM_UP_EPOCHS, allowance_for, climbs_to_the_end, judge_memory, steps_up
 from autograder.judging.runs import Run, Runner
 from autograder.measuring.failure import Failure
 from autograder.measuring.memory import MemoryTrace
@@ -41,10 +41,11 @@ def check_memory(runner: Runner, run: Run, device: torch.device, rows: int) -> M
 def _judge(runner: Runner, run: Run, device: torch.device, allowance: float) -> MemoryVerdict:
     trace = run.recording.memory
     check = judge_memory(trace, run.epochs_run, allowance)
-    if check.passed and run.recording.finished and steps_up(trace, allowance):
-        # Only more epochs can tell a cache that is made once from a leak that is rare.
+    can_tell = check.judged and run.recording.finished and len(trace.held) >= run.epochs_run
+    if can_tell and steps_up(trace, allowance) and not climbs_to_the_end(trace.held, allowance):
+        # Only more epochs can tell a cache, or a history of bounded length, from a leak that is rare.
         longer = runner.run(run.dtype, device, epochs=3 * run.epochs_run + WARM_UP_EPOCHS)
-        if longer.recording.finished and longer.epochs_run > run.epochs_run:
+        if longer.epochs_run >= 2 * run.epochs_run:  # it may have run out of time
             trace = longer.recording.memory
             check = judge_memory(trace, longer.epochs_run, allowance)
     return MemoryVerdict(check, [trace])

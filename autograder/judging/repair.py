@@ -25,6 +25,7 @@ from autograder.measuring.memory import MemoryTrace
 
 __all__ = ["Loop", "Settings", "Verdict", "judge_repair"]
 _LEAST_JUDGING_SECONDS = 20
+_CHECKS_BEFORE_MEMORY = 3
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,17 @@ def judge_repair(exercise_id: str, train: Loop, settings: Settings) -> Verdict:
     import_what_optimizers_need()
     runner = Runner(kind, train, settings)
     run = runner.run_as_written()
+    # First, since a further run may change what this one returned, such as a list at the top of the cell.
+    checks = _checks(kind, run, settings)
     memory = check_memory(runner, run, choice.device, settings.size)
-    checks = _checks(kind, run, memory.check, settings)
+    checks.insert(_CHECKS_BEFORE_MEMORY, memory.check)
     ended = not run.recording.stopped
     return Verdict(
         kind.id, checks, memory.traces, run.printed, ended, run.dtype, choice.notice or memory.note
     )
 
 
-def _checks(kind: type[Exercise], run: Run, memory: Check, settings: Settings) -> list[Check]:
+def _checks(kind: type[Exercise], run: Run, settings: Settings) -> list[Check]:
     recording = run.recording
 
     def guarded(name: str, judge: Callable[[], Iterable[Check]]) -> list[Check]:
@@ -89,7 +92,6 @@ def _checks(kind: type[Exercise], run: Run, memory: Check, settings: Settings) -
             judge_run(recording, per_pass),
             *guarded(gradients.NAME, lambda: [gradients.judge_gradients(recording, schedule, expected)]),
             judge_retention(recording, per_pass, kind.needs_higher_derivative),
-            memory,
         ]
         if recording.finished:
             checks += guarded("the task's terms", lambda: run.exercise.conditions(recording, run.returned))

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,8 @@ import torch
 
 from autograder.errors import UsageError
 from autograder.exercises.base import Exercise
-from autograder.internals.placement import CPU, on_one_device
+from autograder.internals.patching import replaced
+from autograder.internals.placement import CPU, as_without_gpu, on_one_device
 from autograder.judging.growth import FEWEST_EPOCHS
 from autograder.measuring.failure import Failure
 from autograder.measuring.isolation import isolated
@@ -58,14 +59,19 @@ class Runner:
     def run_as_written(self) -> Run:
         """On the CPU: in float64, which shows the smallest mistake, unless the loop asks for float32."""
         double = self.run(torch.float64, CPU)
-        failure = double.recording.failure
-        converted = double.recording.dtypes != {torch.float64}
-        if double.recording.stopped or not (converted or (failure and not failure.is_about_graphs)):
+        first = double.recording
+        if first.dtypes != {torch.float64}:
+            return self.run(torch.float32, CPU)
+        # With no backward call at all, the loop may have caught its own errors.
+        if first.stopped or (first.failure.is_about_graphs if first.failure else first.calls):
             return double
         single = self.run(torch.float32, CPU)
-        if single.recording.stopped or _is_about_precision(single.recording.failure):
+        second = single.recording
+        if second.stopped or _is_about_precision(second.failure):
             return double
-        return single if converted or single.recording.failure != failure else double
+        return (
+            double if (second.failure, bool(second.calls)) == (first.failure, bool(first.calls)) else single
+        )
 
     def run(self, dtype: torch.dtype, device: torch.device, epochs: int | None = None) -> Run:
         returned: list[Any] = []
@@ -79,6 +85,7 @@ class Runner:
                 device,
                 max_steps=20 * sum(map(len, exercise.schedule())),
                 seconds=self._seconds_left,
+                until_converted=dtype == torch.float64,
             )
             self._seconds_left -= time.monotonic() - start
         epochs_run = sum(step.optimizer == next(iter(optimizers)) for step in recording.steps)
@@ -96,8 +103,15 @@ class Runner:
             else:
                 with device:
                     exercise = self._kind(settings.size, epochs or settings.epochs)
-            with on_one_device(device):
+            own_variables = getattr(self._train, "__globals__", {}) if device == CPU else {}
+            with on_one_device(device), as_without_gpu(own_variables), _autocast_off():
                 yield exercise, printed.getvalue
+
+
+def _autocast_off() -> AbstractContextManager[None]:
+    """It would round to 16 bits on one kind of device, and do nothing on another."""
+    switch: Any = torch.set_autocast_enabled
+    return replaced(torch, "set_autocast_enabled", lambda *args: switch(*args[:-1], False))
 
 
 def _is_about_precision(failure: Failure | None) -> bool:

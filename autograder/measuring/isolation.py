@@ -46,7 +46,7 @@ def isolated(seed: int, dtype: torch.dtype, device: torch.device) -> Iterator[io
             torch.inference_mode(False),
             torch.enable_grad(),
             torch.autograd.set_detect_anomaly(False),
-            nullcontext() if torch.get_default_device() == CPU else CPU,
+            nullcontext() if torch.empty(0).is_cpu else CPU,  # 2.9's get_default_device() can raise
         ):
             torch.set_default_dtype(dtype)
             torch.default_generator.manual_seed(seed)

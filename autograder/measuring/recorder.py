@@ -51,9 +51,11 @@ def record(
     device: torch.device,
     max_steps: int,
     seconds: float,
+    until_converted: bool = False,
 ) -> Recording:
-    """A step of the first optimizer ends an epoch."""
+    """A step of the first optimizer ends an epoch. `until_converted` stops at a change of dtype."""
     recording = Recording(initial=_copy(parameters))
+    given_dtypes = {tensor.dtype for tensor in parameters.values()}
     log = BackwardLog(current_step=lambda: len(recording.steps))
     recording.calls = log.calls
 
@@ -71,6 +73,9 @@ def record(
                 recording.stopped = f"after {max_steps} optimizer steps"
                 raise Stopped
             before.update(weights())
+            if until_converted and recording.dtypes != given_dtypes:
+                recording.stopped = "when it converted the weights"
+                raise Stopped
 
         # Read here, since a closure given to step() runs after the hook above.
         def after_step(*_call: Any) -> None:

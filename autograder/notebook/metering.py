@@ -44,18 +44,25 @@ def peak_memory(epochs: Iterable[object], device: str | torch.device | None = No
         raise UsageError(
             f"no tensor memory was seen, and that of {unmetered} cannot be measured: use the CPU"
         )
-    result = busiest if _highest(expected) < _IDLE_SHARE * _highest(busiest) else expected
+    use = _activity if any(map(_activity, measured)) else _highest
+    busiest = max(measured, key=use)
+    result = busiest if use(expected) < _IDLE_SHARE * use(busiest) else expected
     if result is not expected and device:
-        say(f"The loop did not run on {device}, so this is {result.device}.")
+        say(f"The loop's epochs hardly use {device}, so this is {result.device}.")
     for other in measured:
         growth = other.held[-1] - other.held[0] if count else 0
-        if other is not result and growth > _IDLE_SHARE * _highest(result):
+        if other is not result and growth > _IDLE_SHARE * use(result):
             say(f"This is {result.device}. Meanwhile {other.device} grew by {format_bytes(growth)}.")
     return result
 
 
 def _highest(trace: MemoryTrace) -> int:
     return max(trace.peaks, default=0)
+
+
+def _activity(trace: MemoryTrace) -> int:
+    """The most that an epoch adds to what was there. Not the first, which has the loop's set-up in it."""
+    return max((peak - held for peak, held in zip(trace.peaks[1:], trace.held, strict=False)), default=0)
 
 
 def _unmetered_accelerator() -> str:

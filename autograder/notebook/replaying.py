@@ -10,7 +10,7 @@ from autograder.console import in_notebook
 from autograder.errors import Unsupported, UsageError
 from autograder.measuring.interrupts import brief_interrupts
 from autograder.measuring.isolation import isolated
-from autograder.measuring.replaying.camera import Camera
+from autograder.measuring.replaying.camera import Camera, Enough
 from autograder.measuring.replaying.film import Film
 from autograder.showing.output import emit
 from autograder.showing.replay.page import Replay
@@ -55,19 +55,21 @@ def offer_replay(case: Callable[[], object]) -> None:
         return
     try:
         with isolated(seed=0, dtype=torch.float32, device=torch.device("cpu")):
-            shown = Replay(_film_of(case))
+            shown = Replay(_film_of(case, only_the_start=True))
     except Unsupported as error:
         emit(f"There is no replay: {error}")
         return
     emit(shown.heading, {"text/html": shown.html(folded=True)})
 
 
-def _film_of(function: Callable[[], object]) -> Film:
-    camera = Camera(getattr(function, "__name__", "the function"), sys._getframe())
+def _film_of(function: Callable[[], object], only_the_start: bool = False) -> Film:
+    camera = Camera(
+        getattr(function, "__name__", "the function"), sys._getframe(), only_the_start=only_the_start
+    )
     try:
         with camera:
             function()
-    except RuntimeError:
+    except (RuntimeError, Enough):
         return camera.film
     camera.note_return()
     return camera.film

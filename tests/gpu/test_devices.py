@@ -92,7 +92,19 @@ def test_a_gpu_whose_counters_stand_still_is_passed_over(monkeypatch, capsys):
 def test_the_meter_follows_the_loop(asked, used, capsys):
     trace = peak_memory(leaking(used), asked)
     assert trace.held == MILLIONS and trace.device.startswith(used.upper())
-    assert ("did not run on" in capsys.readouterr().out) == bool(asked)
+    assert ("hardly use" in capsys.readouterr().out) == bool(asked)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize(("set_up_on", "used"), [("cuda", "cpu"), ("cpu", "cuda")])
+@pytest.mark.parametrize("asked", ["cpu", "cuda"])
+def test_a_large_set_up_elsewhere_does_not_hide_the_loop(asked, set_up_on, used):
+    def epochs():
+        data = torch.empty(10**9 // 4, dtype=torch.uint8, device=set_up_on)
+        yield from leaking(used)
+        del data
+
+    assert peak_memory(epochs(), asked).held == MILLIONS
 
 
 @pytest.mark.cuda

@@ -81,6 +81,22 @@ SOUND = {
     "float32 by default": repair(
         before="torch.set_default_dtype(torch.float32)", images="images @ torch.eye(64)"
     ),
+    "a branch on the cell's device": repair(before="if device == 'cuda': torch.cuda.get_allocator_backend()"),
+    "the cell's device, asserted": repair(before="assert images.to(device).device.type == device"),
+    "indices of the cell": repair("rows = torch.arange(256, device=device)", images="images[rows]"),
+    "a gradient of the cell": edit(
+        repair("one = torch.ones((), device=device)"), "backward()", "backward(one)"
+    ),
+    "autocast": edit(repair(images="images.float()"), "loss = c", "with torch.autocast(device): loss = c"),
+    "float32, with bad batches skipped": edit(
+        repair(images="images.float()"),
+        "loss = c",
+        "try: loss = c",
+        "loss.backward()",
+        "except RuntimeError: continue\n        loss.backward()",
+    ),
+    "a history of ten": repair(after="kept.append(images * 1); del kept[:-10]"),
+    "two snapshots": repair(before="two = []", after="if epoch in (5, 10): two.append(images * 1)"),
     "float64": repair(before="model.double()", images="images.double()"),
     "a cache at epoch 10": repair(after="if epoch == 10: kept.append(torch.ones(10**5))"),
     "a cache halfway": repair(after="if epoch == epochs // 2: kept.append(torch.ones(10**5))"),
@@ -92,6 +108,7 @@ LEAKS = {
     "on a named GPU": repair(after="kept.append(torch.ones(10**4, device='cuda'))"),
     "through NumPy": repair(after="kept.append((images * 1).numpy())"),
     "in float32": repair(before="model.float(); images = images.float()", after="kept.append(images * 1)"),
+    "in the second half": repair(after="if epoch >= epochs // 2: kept.append(images * 1)"),
     **{
         f"when {when}": repair(after=f"if {when}: kept.append(images * 1)")
         for when in ("epoch % 3 == 0", "epoch % 7 == 6", "epoch % 10 == 9", "epoch % 15 == 0")
@@ -157,6 +174,15 @@ def test_the_learners_own_default_device_is_kept(device):
         torch.set_default_device(None)
 
 
+@devices
+@pytest.mark.parametrize(
+    "conversion", ["pass", "model.float(); inputs, held_out = inputs.float(), held_out.float()"]
+)
+def test_a_further_run_does_not_spoil_a_list_of_the_cell(conversion, device):
+    source = "curve = []\n" + edit(answer("validation-curve"), "curve = []", conversion)
+    assert failures(verdict_of("validation-curve", source, device=device)) == {}
+
+
 @pytest.fixture
 def in_float32(monkeypatch):
     monkeypatch.setattr(Runner, "run_as_written", lambda runner: runner.run(torch.float32, CPU))
@@ -200,6 +226,10 @@ REPORTS = {
     "a last gradient norm": (
         EXERCISE,
         repair() + "    torch.autograd.grad(model(images).sum(), model.weight, create_graph=True)",
+    ),
+    "a last sum over the batches": (
+        "running-mean",
+        answer("running-mean") + "\n    sum(encoder(x).sum() for x, _ in batches).backward()",
     ),
     "a last backward": ("weighted-tasks", answer("weighted-tasks") + "\n    model(inputs).sum().backward()"),
     "a last encoding": (

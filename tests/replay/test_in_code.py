@@ -113,9 +113,11 @@ def test_class_grading_records_nothing(monkeypatch, capsys):
 def test_every_case_ends_and_prints_the_same_when_recorded(lesson):
     names = lesson_names(lesson.id)
     for case in lesson.cases:
-        plain = run_case(names[case.function])
         with isolated(0, torch.float32, torch.device("cpu")) as printed:
-            film = _film_of(names[case.function])
+            film = _film_of(names[case.function], only_the_start=True)
+        if film.notes and "stopped at its limit" in film.notes[0]:
+            continue
+        plain = run_case(names[case.function])
         assert (film.failure, printed.getvalue()) == (plain.failure, plain.printed), case.id
         assert not [note for note in film.notes if "could not be followed" in note]
         assert not film.failure or "fails at" in Replay(film).text() or not film.failure.is_about_graphs

@@ -70,7 +70,7 @@ class RunningMean(Exercise):
         ]
         self.mean = 0.1 * torch.randn(32)
         self.optimizer = adam(self.encoder, self.head)
-        self.graphs = GraphCounter(self.encoder)
+        self.graphs = GraphCounter(self.encoder, self.optimizer)
 
     def _updated_mean(self, step: int) -> Tensor:
         return 0.9 * self.mean + 0.1 * self.encoder(self.batches[step][0]).mean(0)
@@ -114,7 +114,7 @@ class LogProbBuffer(Exercise):
             for _ in range(self.epochs)
         ]
         self.optimizer = adam(self.policy)
-        self.graphs = GraphCounter(self.policy)
+        self.graphs = GraphCounter(self.policy, self.optimizer)
 
     def losses(self, step: int) -> Losses:
         states, actions, rewards = map(torch.stack, zip(*self.episodes[step], strict=True))

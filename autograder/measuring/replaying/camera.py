@@ -27,17 +27,27 @@ from autograder.measuring.tracing.tracer import untraced
 
 MOST_MOMENTS = 3000
 MOST_NODES = 5000
+_MOMENTS_OF_A_START = 1000
 _WRITES = ("__setitem__", "__iadd__", "__isub__", "__imul__", "__itruediv__", "__ipow__")
+
+
+class Enough(BaseException):
+    pass
 
 
 class Camera:
     """A context manager. It follows the calls made inside it, and the lines of `block` if that is given."""
 
-    def __init__(self, title: str, outermost: FrameType, block: FrameType | None = None) -> None:
+    def __init__(
+        self, title: str, outermost: FrameType, block: FrameType | None = None, only_the_start: bool = False
+    ) -> None:
+        """`only_the_start` ends a long program, by raising Enough, where otherwise it would run on."""
+        self._only_the_start = only_the_start
         self.film = Film(title)
         self._outermost, self._block = outermost, block
         self._ledger = Ledger(self.film.pieces)
         self._lines = LineWatcher(self._line_finished)
+        self._watcher = Watcher(self._observer_for, self._note_gap)
         self._installed = ExitStack()
         self._global_names: set[str] = set()
         self._is_on = self._is_busy = self._saved_was_written = False
@@ -49,7 +59,7 @@ class Camera:
             stack.enter_context(untraced())
             stack.enter_context(intercept_backward(self._backward))
             stack.enter_context(self._watching_custom_functions())
-            stack.enter_context(Watcher(self._observer_for, self._note_gap).watching())
+            stack.enter_context(self._watcher.watching())
             self._installed = stack.pop_all()
         self._is_on = True
         self._lines.start(self._block)
@@ -59,7 +69,8 @@ class Camera:
         self._lines.stop()
         self._installed.close()
         film = self.film
-        if error is not None and not (isinstance(error, SystemExit) and not error.code):
+        is_orderly = isinstance(error, Enough) or (isinstance(error, SystemExit) and not error.code)
+        if error is not None and not is_orderly:
             film.failure = Failure.of(error)
         if not film.failure or self._last_error != _signature(error) or not self._is_on:
             film.failed_at = None
@@ -122,8 +133,13 @@ class Camera:
         return replaced(torch.autograd.Function, "apply", classmethod(watched))
 
     def _line_finished(self, frame: FrameType, line: int, error: BaseException | None) -> None:
-        self._stop_at_limit()
-        if self._is_busy or not self._is_on:
+        if self._is_busy:
+            return
+        if self._stop_at_limit():
+            self._watcher.step_aside()  # so that the rest runs at full speed
+            self._lines.stop()
+            if self._only_the_start:
+                raise Enough
             return
         with self._looking():
             moment = self._take("line", frame, line)
@@ -133,13 +149,14 @@ class Camera:
                 moment.piece = self._failed_piece
             self._failed_piece = None
 
-    def _stop_at_limit(self) -> None:
-        too_long = len(self.film.moments) >= MOST_MOMENTS
+    def _stop_at_limit(self) -> bool:
+        most = _MOMENTS_OF_A_START if self._only_the_start else MOST_MOMENTS
+        too_long = len(self.film.moments) >= most
         if self._is_on and (too_long or len(self.film.pieces) >= MOST_NODES):
-            limit = f"{MOST_MOMENTS:,} lines and nodes run" if too_long else f"{MOST_NODES:,} nodes built"
-            self.film.notes.append(f"Recording stopped at its limit of {limit}. The program ran on.")
+            limit = f"{most:,} lines and nodes run" if too_long else f"{MOST_NODES:,} nodes built"
+            self.film.notes.append(f"Recording stopped at its limit of {limit}, before the program's end.")
             self._is_on = False
-            self._lines.stop()
+        return not self._is_on
 
     def _take(self, kind: Any, frame: FrameType, line: int) -> Moment:
         frames, ledger, file = user_frames(frame, self._outermost), self._ledger, frame.f_code.co_filename

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from pygraphviz import AGraph
-
 from autograder.measuring.replaying.film import Film
 from autograder.native_stderr import native_stderr_muted
+from autograder.showing.graphviz import new_graph
 from autograder.showing.replay.folding import Cut
 
 BOX_WIDTH, BOX_HEIGHT = 156, 40
@@ -22,6 +21,9 @@ class Layout:
     edges: list[list[tuple[int, int]]]  # for each box: the box of an input, and the path from it
 
 
+NO_PICTURE = Layout(0, 0, {}, [], [])
+
+
 def lay_out(film: Film, cut: Cut) -> Layout:
     inputs = [
         sorted(
@@ -36,8 +38,8 @@ def lay_out(film: Film, cut: Cut) -> Layout:
     ]
     pairs = {pair: None for own in links for _, pair in own}
     if not cut.boxes:
-        return Layout(0, 0, {}, [], [])
-    graph = AGraph(directed=True, ranksep=0.3, nodesep=0.18)
+        return NO_PICTURE
+    graph = new_graph(directed=True, ranksep=0.3, nodesep=0.18)
     size = {"width": BOX_WIDTH / _POINTS_AN_INCH, "height": BOX_HEIGHT / _POINTS_AN_INCH}
     graph.node_attr.update(shape="box", label="", fixedsize=True, **size)
     graph.edge_attr.update(arrowhead="none")

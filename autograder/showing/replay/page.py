@@ -6,9 +6,10 @@ from functools import cache
 from html import escape
 from pathlib import Path
 
+from autograder.errors import Unsupported
 from autograder.measuring.replaying.film import Film
 from autograder.showing.replay.folding import fold
-from autograder.showing.replay.layout import BOX_HEIGHT, BOX_WIDTH, lay_out
+from autograder.showing.replay.layout import BOX_HEIGHT, BOX_WIDTH, NO_PICTURE, Layout, lay_out
 from autograder.showing.replay.script import Scene, scenes_of
 from autograder.units import format_bytes
 
@@ -49,8 +50,12 @@ class Replay:
     def html(self, folded: bool = False) -> str:
         """Where scripts may not run, as in a notebook that is not trusted, the list of sentences remains."""
         items = "".join(f"<li>{_with_code(scene.sentence)}</li>" for scene in self._scenes)
-        notes = "".join(f"<div>{escape(note)}</div>" for note in self.notes)
-        data = json.dumps(self._data(), separators=(",", ":")).replace("<", "\\u003c")
+        try:
+            layout, remarks = lay_out(self._film, self._cut), self.notes
+        except Unsupported as error:
+            layout, remarks = NO_PICTURE, [*self.notes, str(error)]
+        notes = "".join(f"<div>{escape(note)}</div>" for note in remarks)
+        data = json.dumps(self._data(layout), separators=(",", ":")).replace("<", "\\u003c")
         body = (
             f'<div class="bt-replay tex2jax_ignore mathjax_ignore"><div class="bt-notes">{notes}</div>'
             f"<details><summary>As text</summary><ol>{items}</ol></details>"
@@ -64,15 +69,14 @@ class Replay:
     def page(self) -> str:
         return _PAGE.format(title=escape(self.heading), player=self.html())
 
-    def _data(self) -> dict[str, object]:
-        layout = lay_out(self._film, self._cut)
+    def _data(self, layout: Layout) -> dict[str, object]:
         files = list(dict.fromkeys(scene.frame[-1].file for scene in self._scenes))
         return {
             "size": [layout.width, layout.height, BOX_WIDTH, BOX_HEIGHT],
             "paths": layout.paths,
             "boxes": [
                 [*layout.corners[box.place], edges]
-                for box, edges in zip(self._cut.boxes, layout.edges, strict=True)
+                for box, edges in zip(self._cut.boxes, layout.edges, strict=False)
             ],
             "listings": [self._listing(file) for file in files],
             "frames": [_frame(scene, files) for scene in self._scenes],

@@ -81,6 +81,7 @@ document.querySelectorAll(".bt-replay:not([data-ready])").forEach((root) => {
       add(code, "div", { class: number === lineNumber ? "bt-now" : "" }, `${String(number).padStart(3)} ${text}`));
     code.scrollTop = (code.querySelector(".bt-now")?.offsetTop ?? 0) - code.clientHeight / 2;
 
+    if (!boxes.length) return;
     const before = Object.assign({}, ...frames.slice(0, now).map((frame) => frame[3]));
     const looks = { ...before, ...changes };
     const present = Object.keys(looks).filter((number) => looks[number]);
