@@ -1,0 +1,1 @@
+"""Small random autograd programs on single numbers: made from a seed, run on any engine, and shrunk."""
