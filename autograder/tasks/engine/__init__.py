@@ -1,0 +1,1 @@
+"""Checks the autograd engine that a learner writes in lesson 12."""
