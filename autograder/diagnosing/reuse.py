@@ -35,6 +35,21 @@ def explain_reuse(reuse: Reuse) -> Finding | None:
     return _built_once(reuse)
 
 
+def explain_kept(reuse: Reuse) -> Finding:
+    """Why a loop needs its `retain_graph`."""
+    message = (
+        f"The graph of {_name(reuse)} is built here, and more than one backward call goes through it. "
+        "That is why the loop needs `retain_graph=True`: without it, the first call would free that graph."
+    )
+    fix = "Sum the losses and call backward once, or build the graph again before each call."
+    story = related(
+        (reuse.earlier and innermost(reuse.earlier.at.stack), "goes through it, and keeps it"),
+        (reuse.used and innermost(reuse.used.stack), "uses it again"),
+        (innermost(reuse.call.at.stack), "goes through it again"),
+    )
+    return Finding("shared-graph", _kept_at(reuse), message, fix, story)
+
+
 def _name(reuse: Reuse) -> str:
     return f"`{reuse.holder.name}`" if reuse.holder and reuse.holder.name else "a tensor"
 

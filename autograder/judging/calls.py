@@ -4,6 +4,9 @@ from autograder.exercises.base import Check
 from autograder.measuring.backward_calls import BackwardCall
 from autograder.measuring.recorder import Recording
 
+RETENTION = "no retention"
+_KEPT = "kept its graph, as retain_graph=True does. Change the loop so that backward walks each graph once."
+
 
 def judge_run(recording: Recording, per_pass: int) -> Check:
     """`per_pass` optimizer steps make one pass of the loop, which the lessons call a step."""
@@ -28,7 +31,7 @@ def judge_retention(recording: Recording, per_pass: int, needs_higher_derivative
 
     def fault_of(call: BackwardCall) -> str | None:
         if not call.created_graph:
-            return "kept its graph, as retain_graph=True does. Do without that." if call.kept_graph else None
+            return _KEPT if call.kept_graph else None
         after_last_step = call.step == len(recording.steps)
         if after_last_step and recording.steps and recording.finished:
             return None  # a final report: no training is left to use the graph
@@ -42,7 +45,5 @@ def judge_retention(recording: Recording, per_pass: int, needs_higher_derivative
 
     for call in recording.calls:
         if fault := fault_of(call):
-            return Check(
-                "no retention", False, f"At step {call.step // per_pass}, {call.place.quoted} {fault}"
-            )
-    return Check("no retention", True, "No backward call kept a graph without need.")
+            return Check(RETENTION, False, f"At step {call.step // per_pass}, {call.place.quoted} {fault}")
+    return Check(RETENTION, True, "No backward call kept a graph without need.")

@@ -2,14 +2,19 @@
 
 from autograder.console import say
 from autograder.diagnosing.findings import Finding
-from autograder.diagnosing.run import diagnose
+from autograder.diagnosing.gradients import explain_cut
+from autograder.diagnosing.reuse import explain_kept
+from autograder.diagnosing.rules import findings_of
+from autograder.diagnosing.run import trace_of
 from autograder.errors import Unsupported
 from autograder.exercises.catalogue import find_exercise
 from autograder.internals.placement import CPU
 from autograder.judging import gradients
+from autograder.judging.calls import RETENTION
 from autograder.judging.repair import Verdict
 from autograder.judging.runs import Loop, Runner, Settings
 from autograder.measuring.deadline import run_with_deadline
+from autograder.measuring.tracing.facts import Trace
 
 _MOST_FINDINGS = 2
 
@@ -22,7 +27,7 @@ def find_causes(verdict: Verdict, train: Loop, settings: Settings) -> list[Findi
     try:
         with runner.fixtures(verdict.dtype, CPU) as (exercise, _):
             arguments = exercise.arguments()
-            findings = diagnose(lambda: run_with_deadline(lambda: train(*arguments), settings.timeout))
+            trace = trace_of(lambda: run_with_deadline(lambda: train(*arguments), settings.timeout))
     except Unsupported as error:
         say(f"There is no diagnosis: {error}")
         return []
@@ -30,7 +35,17 @@ def find_causes(verdict: Verdict, train: Loop, settings: Settings) -> list[Findi
         raise
     except BaseException:  # the loop's own way out, which the report has named already
         return []
-    return [finding for finding in findings if _bears_on(finding, verdict)][:_MOST_FINDINGS]
+    findings = [finding for finding in findings_of(trace) if _bears_on(finding, verdict)]
+    return (findings or _against_the_intent(trace, verdict))[:_MOST_FINDINGS]
+
+
+def _against_the_intent(trace: Trace, verdict: Verdict) -> list[Finding]:
+    """The engine accepts a frozen encoder, and a retained graph that is used. An exercise may not."""
+    faults = {check.name: check.message for check in verdict.checks if not check.passed}
+    blamed = faults.get(gradients.NAME, "")
+    cuts = [cut for cut in trace.frozen if any(name.strip("`") in blamed for name in cut.starved)]
+    kept = trace.kept_for if RETENTION in faults else []
+    return [*map(explain_cut, cuts[:1]), *map(explain_kept, kept[:1])]
 
 
 def _bears_on(finding: Finding, verdict: Verdict) -> bool:

@@ -22,7 +22,7 @@ def judge_gradients(
     if coarse := sorted(str(dtype) for dtype in recording.dtypes if dtype.itemsize not in _TOLERANCES):
         return Check(NAME, False, f"Weights in {coarse[0]} are too coarse to check: leave their dtype alone.")
     in_order = _steps_in_order(steps, schedule)
-    fault = _wrong_gradient(steps[:in_order], expected) or _moved_by_hand(recording)
+    fault = _wrong_gradient(steps[:in_order], expected, recording) or _moved_by_hand(recording)
     if not fault and not recording.finished:
         return Check(NAME, False, "Not judged, since the loop did not finish.", judged=False)
     fault = fault or _wrong_count(steps, schedule)
@@ -53,10 +53,12 @@ def _wrong_count(steps: Sequence[Step], schedule: Sequence[tuple[str, ...]]) -> 
     return None
 
 
-def _wrong_gradient(steps: Sequence[Step], expected: Iterable[Expectation]) -> str | None:
+def _wrong_gradient(
+    steps: Sequence[Step], expected: Iterable[Expectation], recording: Recording
+) -> str | None:
     previous: dict[str, Arrays] = {}
     taken: Counter[str] = Counter()
-    for step, expectation in zip(steps, expected, strict=False):
+    for index, (step, expectation) in enumerate(zip(steps, expected, strict=False)):
         if wrong := _differing(step.gradients, expectation.gradients):
             name = wrong[0]
             wanted = expectation.gradients[name]
@@ -66,7 +68,10 @@ def _wrong_gradient(steps: Sequence[Step], expected: Iterable[Expectation]) -> s
             entry = [int(i) for i in np.unravel_index(worst, wanted.shape)] or ""
             others = f" ({len(wrong) - 1} more wrong)" if len(wrong) > 1 else ""
             whose = "" if step.optimizer == "optimizer" else f" of {step.optimizer}"
-            reason = _likely_reason(step.gradients, expectation, wrong, previous.get(step.optimizer))
+            if any(gradient.any() for gradient in step.gradients.values()):
+                reason = _likely_reason(step.gradients, expectation, wrong, previous.get(step.optimizer))
+            else:
+                reason = f"No parameter has a gradient: {_why_none(recording, index, wrong)}"
             return (
                 f"At step {taken[step.optimizer]}{whose}, {name}.grad{entry}: "
                 f"expected {wanted.flat[worst]:.6g}, measured {shown}{others}. {reason}"
@@ -88,15 +93,21 @@ def _differing(measured: Arrays, expected: Arrays) -> list[str]:
     ]
 
 
+def _why_none(recording: Recording, index: int, wrong: list[str]) -> str:
+    step = recording.steps[index]
+    last = max((i for i in range(index) if recording.steps[i].optimizer == step.optimizer), default=-1)
+    if not any(last < call.step <= index for call in recording.calls):
+        return "step() came first, with no backward call before it."
+    # After an earlier step, zeros may be what zero_grad(set_to_none=False) left before the backward call.
+    if step.was_fed and (last < 0 or not step.gradients):
+        return "zero_grad() came between backward() and step()."
+    return f"backward ran, but was cut off from {', '.join(wrong)}."
+
+
 def _likely_reason(measured: Arrays, expectation: Expectation, wrong: list[str], last: Arrays | None) -> str:
     expected = expectation.gradients
     if not all(np.isfinite(gradient).all() for gradient in measured.values()):
         return "A gradient is infinite or not a number."
-    if not any(gradient.any() for gradient in measured.values()):
-        return (
-            "No parameter has a gradient: the loss is cut off from all of them, "
-            "or zero_grad() came between backward() and step(), or step() came first."
-        )
     if last and not _differing(measured, {name: expected[name] + last.get(name, 0) for name in expected}):
         return "That is this step's gradient plus the last one's: the gradients were never cleared."
     for explanation, gradients in expectation.mistakes().items():

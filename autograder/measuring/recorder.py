@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch.optim import Optimizer
 
-from autograder.internals.engine import intercept_backward
+from autograder.internals.engine import EngineCall, intercept_backward
 from autograder.internals.placement import unobserved_if_possible
 from autograder.measuring.backward_calls import BackwardCall, BackwardLog
 from autograder.measuring.deadline import Stopped, run_with_deadline
@@ -26,6 +26,7 @@ class Step:
     before: Arrays
     after: Arrays
     gradients: Arrays  # of this optimizer's parameters, without those whose .grad was None
+    was_fed: bool  # one of them had a .grad just after some backward call since its last step
 
 
 @dataclass
@@ -58,6 +59,14 @@ def record(
     given_dtypes = {tensor.dtype for tensor in parameters.values()}
     log = BackwardLog(current_step=lambda: len(recording.steps))
     recording.calls = log.calls
+    owned = {name: parameters_of(optimizer, parameters) for name, optimizer in optimizers.items()}
+    fed: set[str] = set()
+
+    def backward(call: EngineCall, proceed: Callable[[], Any]) -> Any:
+        results = log(call, proceed)
+        with unobserved_if_possible():
+            fed.update(name for name, own in owned.items() if any(p.grad is not None for p in own.values()))
+        return results
 
     def weights() -> Arrays:
         with unobserved_if_possible():
@@ -65,7 +74,7 @@ def record(
             return _copy(parameters)
 
     def watch(name: str, optimizer: Optimizer, ends_epoch: bool) -> None:
-        own = parameters_of(optimizer, parameters)
+        own = owned[name]
         before: Arrays = {}
 
         def before_step(*_call: Any) -> None:
@@ -81,7 +90,8 @@ def record(
         def after_step(*_call: Any) -> None:
             with unobserved_if_possible():
                 gradients = _copy({key: each.grad for key, each in own.items() if each.grad is not None})
-            recording.steps.append(Step(name, dict(before), weights(), gradients))
+            recording.steps.append(Step(name, dict(before), weights(), gradients, name in fed))
+            fed.discard(name)
             if ends_epoch:
                 end_epoch()
 
@@ -90,7 +100,7 @@ def record(
 
     with ExitStack() as watchers:
         recording.memory, end_epoch = watchers.enter_context(memory_meter(device))
-        watchers.enter_context(intercept_backward(log))
+        watchers.enter_context(intercept_backward(backward))
         for index, (name, optimizer) in enumerate(optimizers.items()):
             watch(name, optimizer, ends_epoch=index == 0)
         try:

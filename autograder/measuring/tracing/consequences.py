@@ -37,6 +37,7 @@ class Consequences:
         self._unfed: dict[Leaf, Event] = {}
         self.last_missing_grad: tuple[Event, Fact] | None = None
         self.frozen_at: Stack = ()
+        self.frozen: list[Cut] = []
 
     def reached(self, leaves: Iterable[torch.Tensor]) -> None:
         for leaf in leaves:
@@ -127,6 +128,7 @@ class Consequences:
             elif once_is_enough or cut.kind not in _DELIBERATE or cut.iterations > 1 and not once_learned:
                 facts.append(Cut(cut.first, cut.kind, cut.operation, "starved", noticed, names))
             else:
+                self.frozen.append(Cut(cut.first, cut.kind, cut.operation, "starved", noticed, names))
                 continue
             left = [leaf for leaf in left if leaf not in behind]
         return facts

@@ -178,6 +178,9 @@ Fact = (
 class Trace:
     fatal: list[Fact] = field(default_factory=list)  # the causes of errors, deepest first
     silent: list[Fact] = field(default_factory=list)
+    # No faults in themselves. They are causes where it is known that the loop should not do so.
+    frozen: list[Cut] = field(default_factory=list)  # deliberate cuts that keep parameters from learning
+    kept_for: list[Reuse] = field(default_factory=list)  # what later calls needed of a retained graph
     explains_exception: bool = False  # the exception that ended the run is among them
     cut_short: bool = False
     ran_again: dict[str, bool] = field(

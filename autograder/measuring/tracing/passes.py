@@ -56,6 +56,7 @@ class Passes:
         self._looks: Counter[Stack] = Counter()
         self._silent: dict[Stack, Reuse] = {}
         self.ran_again: dict[str, bool] = {}
+        self.kept_for: list[Reuse] = []  # of the first call that needed a retained graph
         self.count = 0
 
     def intercept(self, engine_call: EngineCall, proceed: Callable[[], Any]) -> Any:
@@ -124,6 +125,8 @@ class Passes:
             self._looks[call.at.stack] += 1
             for reuse in self._reuses.across_updates(reach, call, again):
                 self._silent.setdefault(reuse.built.stack, reuse)
+        if not self.kept_for and (kept := [n for n, b in births.items() if _was_kept(n, b, call)]):
+            self.kept_for = self._reuses.within_an_update(reach, call, kept)
         for node, birth in births.items():
             birth.passed = call
             birth.site.backpropagated = True
@@ -211,6 +214,14 @@ class Passes:
                 (t for t in engine_call.inputs if id(t) not in reached), call
             )
         return []
+
+
+def _was_kept(node: Node, birth: Birth, call: Call) -> bool:
+    """By an earlier call's retain_graph, with no update since."""
+    earlier = birth.passed
+    if earlier is None or earlier is call or earlier.creates_graph or earlier.updates < call.updates:
+        return False
+    return earlier.keeps_graph and bool(saved_slots(node))
 
 
 def _is_direct(engine_call: EngineCall) -> bool:

@@ -85,6 +85,10 @@ class Reuses:
         """`again` are the nodes that an earlier call ran, before the parameters were last updated."""
         return self._joins("ran", reach, call, again, lambda birth: birth.iteration < call.at.iteration)
 
+    def within_an_update(self, reach: Reach, call: Call, kept: list[Node]) -> list[Reuse]:
+        """`kept` are the nodes whose saved tensors an earlier call retained."""
+        return self._joins("ran", reach, call, kept, lambda birth: birth.passed is not None)
+
     def _joins(
         self,
         outcome: Literal["freed", "modified", "ran"],

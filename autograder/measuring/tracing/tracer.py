@@ -219,6 +219,7 @@ class Tracer:
             *retentions,
             *self._hoards.facts(include_unfinished=not crashed),
         ]
+        trace.frozen, trace.kept_for = self._consequences.frozen, self._passes.kept_for
 
     def _causes_outside_backward(self, error: Exception) -> list[Fact]:
         steps = reversed(list(traceback.walk_tb(error.__traceback__)))
