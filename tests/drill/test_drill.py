@@ -113,6 +113,16 @@ def test_buttons_take_one_answer_a_puzzle():
     assert "1 of 2 right" in widgets.feedback.value and widgets.next.disabled
 
 
+def test_where_focus_cannot_be_moved_no_button_drops_it(monkeypatch):
+    monkeypatch.setattr("autograder.notebook.drilling._CAN_FOCUS", False)
+    widgets = Drill(seed=1, count=2)
+    widgets.next.click()
+    getattr(widgets, widgets.puzzle.outcome).click()
+    getattr(widgets, OTHER[widgets.puzzle.outcome]).click()
+    assert "Puzzle 1 of 2" in widgets.question.value and "Right: it" in widgets.feedback.value
+    assert not (widgets.error.disabled or widgets.success.disabled or widgets.next.disabled)
+
+
 @pytest.mark.parametrize(
     ("options", "cause"), [({"count": 0}, "count"), ({"seed": "a"}, "seed"), ({}, "notebook")]
 )
