@@ -15,7 +15,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .PHONY: lab test test-gpu test-torch test-colab lint install notebooks
 
 lab: $(READY)
-	$(BIN)/autograder start my-work --lesson 1 --lab-args="$(LAB_ARGS)"
+	$(BIN)/autograder start my-work --no-welcome --lab-args="$(LAB_ARGS)"
 
 test: $(READY) $(COLAB_KERNEL)
 	$(BIN)/pytest $(EVERY_TEST)

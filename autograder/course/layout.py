@@ -18,13 +18,19 @@ seldom the repair. These lessons teach how long an autograd graph lives, so that
 You need to have written a PyTorch training loop. In each lesson you **predict** what short programs do, and
 **repair** broken loops. Run the cells in order with Shift+Enter; a lesson takes 20 to 40 minutes.
 
+Your work is saved as you type. When you come back, run the cell where you stopped. The cells above it
+run first, by themselves.
+
 | lesson | about |
 | :-- | :-- |
 """
 _PROGRESS = (
     "## Where you are\n\nRun this at any time. Your latest result for each task is kept in this folder."
 )
-_DRILL = "## Practice\n\nFresh puzzles, as many as you like. They make most sense after lesson 3."
+_DRILL = (
+    "## Practice\n\nFresh puzzles, as many as you like. They make most sense after lesson 3. "
+    "Run the cell again each time that you come back."
+)
 
 
 def lay_out(folder: Path) -> tuple[list[Path], list[Path]]:

@@ -11,6 +11,7 @@ from torchviz import make_dot
 from autograder import show
 from autograder.errors import UsageError
 from autograder.notebook import drawing
+from tests.learner.lab import CHROMIUM, opened
 
 
 @pytest.fixture
@@ -134,6 +135,17 @@ def test_a_torchviz_drawing_needs_no_dot_and_holds_no_address(drawn, monkeypatch
     assert "AddmmBackward0" in words_in(drawn[0]["image/svg+xml"])
     assert "weight (1, 2)" in drawn[0]["text"]
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="no Chromium on the PATH or in $CHROMIUM")
+def test_a_wide_graph_scrolls_and_keeps_its_labels_legible(drawn):
+    show(nn.TransformerEncoderLayer(8, 2, 16)(torch.ones(3, 1, 8)).sum())
+    smallest = min(map(float, re.findall(r'font-size="(.+?)"', drawn[0]["image/svg+xml"]))) * 4 / 3
+    with opened("about:blank", width=640, height=800) as page:
+        page.set_content(drawn[0]["text/html"])
+        assert smallest * page.locator("img").evaluate("img => img.width / img.naturalWidth") >= 10
+        assert page.locator("div").evaluate("div => div.scrollWidth > div.clientWidth")
+        assert page.evaluate("document.documentElement.scrollWidth") == 640
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Drives JupyterLab in headless Chromium."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -69,8 +70,7 @@ def wait_for_kernel(page, name):
     )
 
 
-def run_cell(page, cell_id, source=None):
-    """Scrolls to a cell, types `source` over its text, presses Ctrl+Enter, and returns the cell."""
+def go_to(page, cell_id):
     page.evaluate(
         """async id => {
             const notebook = window.jupyterapp.shell.currentWidget.content;
@@ -79,14 +79,27 @@ def run_cell(page, cell_id, source=None):
         }""",
         cell_id,
     )
-    cell = page.locator(".jp-CodeCell.jp-mod-active:visible")
+    return active_cell(page)
+
+
+def active_cell(page):
+    return page.locator(".jp-CodeCell.jp-mod-active:visible")
+
+
+def choose(page, menu, item):
+    page.get_by_role("menubar").get_by_text(menu, exact=True).click()
+    page.get_by_role("menu").get_by_text(item, exact=True).click()
+
+
+def run_cell(page, cell_id, source=None):
+    """Scrolls to a cell, types `source` over its text, presses Ctrl+Enter, and returns the cell."""
+    cell = go_to(page, cell_id)
     prompt = cell.locator(".jp-InputPrompt")
-    before = prompt.inner_text()
+    page.evaluate("window.jupyterapp.shell.currentWidget.content.activeCell.model.executionCount = null")
     cell.locator(".cm-content").click()
     if source is not None:
         page.keyboard.press("ControlOrMeta+A")
         page.keyboard.insert_text(source)
     page.keyboard.press("Control+Enter")
-    expect(prompt).not_to_have_text(before)
-    expect(prompt).not_to_contain_text("*")
+    expect(prompt).to_have_text(re.compile(r"\d"))
     return cell

@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import nbformat
 import pytest
 
 from autograder.cli import main
+from autograder.course import store
+from autograder.course.standing import standing_of
 from autograder.exercises.catalogue import EXERCISES
 from tests.masters import LESSONS, ROOT, answer
 
@@ -27,6 +30,26 @@ def test_the_welcome_page_links_to_every_lesson(tmp_path):
     nbformat.validate(welcome)
     links = re.findall(r"\]\((.+?)\)", welcome.cells[0].source)
     assert len(links) == len(LESSONS) and all((tmp_path / link).is_file() for link in links)
+
+
+@pytest.mark.parametrize(
+    ("results", "options", "page"),
+    [
+        ([], [], "welcome"),
+        ([], ["--no-welcome"], LESSONS[0]),
+        (["repair:borrowed-judge", "repair:second-loss", "repair:borrowed-judge"], [], LESSONS[2]),
+        (["repair:borrowed-judge"], ["--lesson", "2"], LESSONS[1]),
+        ([task.key for task in standing_of(store.Stored()).lessons[2][1]], [], LESSONS[3]),
+    ],
+)
+def test_the_lab_opens_where_the_learner_left_off(tmp_path, monkeypatch, results, options, page):
+    commands = []
+    monkeypatch.setattr(os, "execve", lambda *_: None)
+    monkeypatch.setattr(subprocess, "call", lambda command, env: commands.append(command) or 0)
+    for key in results:
+        store.update(tmp_path, {key: store.SOLVED})
+    main(["start", str(tmp_path), *options])
+    assert [word for word in commands[0] if "default_url" in word and word.endswith(f"/{page}.ipynb")]
 
 
 def test_a_file_in_the_way_is_named(tmp_path, capsys):
@@ -54,6 +77,11 @@ def test_the_wheel_holds_no_answer_and_no_hidden_test(wheel):
     everything = "\n".join(texts)
     assert [exercise for exercise in EXERCISES if answer(exercise) in everything] == []
     assert not re.search(r"check\(.*seed=\d", everything)
+
+
+def test_the_wheel_carries_the_learners_lab(wheel):
+    files = [path for path in (ROOT / "autograder/course/lab").rglob("*") if path.suffix in (".js", ".json")]
+    assert files and {path.relative_to(ROOT).as_posix() for path in files} <= set(wheel.namelist())
 
 
 def test_the_wheel_lays_out_the_lessons_away_from_the_checkout(wheel, tmp_path):

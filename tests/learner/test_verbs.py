@@ -2,9 +2,12 @@ import pytest
 
 from autograder import check, explain, hint, predict
 from autograder.errors import CheckFailed, NotAttempted, UsageError
+from autograder.exercises.base import Check
 from autograder.exercises.catalogue import EXERCISES
 from autograder.judging.prediction import Outcome, read_guess
+from autograder.notebook import checking
 from autograder.showing.report import report_html
+from autograder.tasks.base import Task
 from tests.masters import answer, edit, lesson_names, load, starter
 from tests.repairs.judge import verdict_of
 
@@ -93,6 +96,24 @@ def test_run_all_spends_no_hint_on_a_solved_task(capsys):
         check(exercise, load(exercise, starter(exercise)))
     hint(exercise)
     assert "Hint 1 of" in capsys.readouterr().out
+
+
+def test_run_all_spends_no_hint_on_untouched_practice(monkeypatch, capsys):
+    class Unscored(Task):
+        id, name, hints, is_practice = "unscored", "double", ("first", "second"), True
+
+        def checks(self, answer, seed):
+            yield Check("doubles", answer(1) == 2, "")
+
+    monkeypatch.setattr(checking, "find_task", lambda _: Unscored)
+    monkeypatch.setattr(checking, "is_starter", lambda *_: True)
+    for _ in range(2):
+        check("unscored", abs)
+        assert capsys.readouterr().out.endswith('run `hint("unscored")`.\n')
+        hint("unscored")
+        assert "first" not in capsys.readouterr().out
+    hint("unscored")
+    assert "Hint 1 of 2" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("exercise", EXERCISES)
