@@ -13,9 +13,11 @@
 #
 # What a graph, a leaf and a saved tensor are, and what one backward call uses up.
 #
-# Some training loops call `backward()` a million times. Others stop at the second call with *Trying to
-# backward through the graph a second time*. The thread *Why is `retain_graph=True` needed in some case but
-# not in other* asks what tells them apart. Run each cell with Shift+Enter.
+# **After this lesson you can** read the graph that PyTorch records, say what `backward()` changes, and repair
+# a training loop that uses a graph or a gradient twice.
+#
+# **You need** Python, a little practice with tensors, and the derivative of a function such as $x^2$.
+# Everything else is explained here. Run each cell with Shift+Enter, from the top down.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import torch
@@ -25,33 +27,64 @@ from torchviz import make_dot
 
 from autograder import check, hint, predict, show
 
+# %%
+from autograder import ask, replay  # isort: skip
+
 # %% [markdown]
-# ## The record of a computation
+# ## Gradients
 #
-# Ask for a tensor's gradient, and PyTorch records each operation on it as a **node**. The nodes form a
-# **graph**, and a result's `grad_fn` is its way in.
+# A model has **weights**, also called **parameters**: the numbers that training changes. Its **loss** is one
+# number that says how wrong the model is. The **gradient** holds the derivative of the loss with respect to
+# each weight. It says how fast the loss changes when that weight grows.
+#
+# The part of PyTorch that computes gradients is **autograd**. `requires_grad=True` tells it that you want the
+# gradient for a tensor. Here is a very small model, with one weight `w` and one input `x`.
 
 # %%
-w = torch.tensor([1.0, 2.0], requires_grad=True)
-x = torch.tensor([3.0, 4.0])
-loss = (w * x).sum()
+w = torch.tensor(2.0, requires_grad=True)
+x = torch.tensor(3.0)
+y = w * x
+loss = y**2
 
 print("loss.grad_fn:", loss.grad_fn.name())
+print("y.grad_fn:   ", y.grad_fn.name())
 print("w.grad_fn:   ", w.grad_fn)
 
 # %% [markdown]
-# No recorded operation made `w`, so it is a **leaf**: the graph starts there. The library torchviz draws the
-# graph. The leaf is blue, and the `AccumulateGrad` node below it is what will fill `w.grad`.
+# Computing the loss is called the **forward pass**. During it, autograd records each operation that has an
+# input which requires grad. The record of one operation is a **node**. Each node is connected to the nodes
+# that made its inputs, and together they form a **graph**.
+#
+# A result's `grad_fn` is the node that made it. `MulBackward0` is the node of `*`, and `PowBackward0` is the
+# node of `**`. No recorded operation made `w`, so it has none. Such a tensor is a **leaf**: the graph starts
+# there.
+#
+# ## The chain rule
+#
+# The **chain rule** says: to differentiate several operations in a row, multiply their derivatives. Here `x`
+# is 3 and `y` is 6, so
+#
+# $$\frac{d\,\text{loss}}{dw} = \frac{d\,\text{loss}}{dy} \cdot \frac{dy}{dw} = 2y \cdot x = 12 \cdot 3 = 36$$
+#
+# Each node computes one of these factors. The node of `y**2` needs `y`, and the node of `w * x` needs `x`. So
+# each node keeps the tensor that it will need. That is a **saved tensor**. In a real network, the saved
+# tensors can take more memory than the weights.
+#
+# `make_dot`, from the library torchviz, draws the graph. The leaf is blue, the nodes are grey, and the loss
+# is green. Saved tensors are orange. They have PyTorch's own names: `self` for an operation's first input,
+# and `other` for its second. `()` is the shape of a single number. The extra node `AccumulateGrad` delivers
+# the leaf's gradient.
 
 # %%
 show(make_dot(loss, params={"w": w}, show_saved=True))
 
 # %% [markdown]
-# The derivative of `w * x` with respect to `w` is `x`, so the multiplication's node holds on to `x`. That is
-# a **saved tensor**, drawn in orange. In a real network, saved tensors can take more memory than the weights.
+# ## The backward pass
 #
-# `backward()` walks from the loss to the leaves, and adds each leaf's gradient to its `.grad`. Our own `show`
-# draws the graph before and after that walk.
+# `loss.backward()` runs the **backward pass**. It visits the nodes one by one, from the loss to the leaves,
+# and applies the chain rule. We say that it **walks** the graph. The gradient of `w` arrives in `w.grad`.
+#
+# This course's own `show` draws the graph before and after the walk.
 
 # %%
 show(loss)
@@ -60,19 +93,71 @@ print("w.grad:", w.grad)
 show(loss)
 
 # %% [markdown]
-# The nodes are still there, but the walk **freed** what they had saved. Such a node is spent: it can no
-# longer compute its derivative.
+# The gradient is 36, as we computed. The nodes are still there, but the walk **freed** their saved tensors,
+# so that the memory can be used again. A node that has lost its saved tensors is **spent**: it can no longer
+# compute its derivative. The pictures mark it *freed*, and mark a node that still has its saved tensors
+# *live*.
 #
-# ## Predict
+# ## Training
 #
-# Each case is a function. Read it and run its cell, which only defines it. Then replace the `"?"` in the next
-# cell with `"success"`, or with the value that `step` has when it raises, as in `"error at step 3"`. Success
-# means only that nothing raises. `predict` then runs the case.
+# An **optimizer** uses the gradient to make the loss smaller. One call of `optimizer.step()` is an
+# **optimizer step**: it moves each weight a little. The simplest optimizer, SGD, subtracts the gradient times
+# a small number, the learning rate `lr`. `optimizer.zero_grad()` sets the `.grad` of its weights back to
+# `None`.
+#
+# A **training loop** repeats a forward pass, a backward pass and a step. The examples that go through the
+# model together are a **batch**. One pass over all the data is an **epoch**. Most loops in this course have a
+# single batch, so one epoch is one turn of the loop.
+#
+# `replay` runs a function once, and then lets you move through that run, forwards and back. Use the buttons,
+# the slider or the arrow keys. Watch the graph grow line by line. Then watch `backward()` walk it: in which
+# order are the two saved tensors freed, and when does `w.grad` get its value?
+
+
+# %%
+def one_epoch():
+    w = torch.tensor(2.0, requires_grad=True)
+    x = torch.tensor(3.0)
+    optimizer = torch.optim.SGD([w], lr=0.01)
+    y = w * x
+    loss = y**2
+    loss.backward()
+    optimizer.step()
+
+
+replay(one_epoch)
+
+# %% [markdown]
+# ## How the lessons work
+#
+# A **case** is a short function. You make a **prediction** about it, for one point:
+#
+# 1. Read the case and run its cell. That only defines the function.
+# 2. In the next cell, replace `"?"` with your guess, and run that cell. Write `"success"` if you expect no
+#    error. Otherwise write the value that the loop variable `step` has when the error is raised, as in
+#    `"error at step 3"`. Steps count from 0.
+# 3. Run the `predict` cell. It runs the case and marks your guess, and it offers a replay of the run.
+# 4. Open **Why**. If your guess was wrong, change it and run both cells again.
+#
+# "Success" means only that there is no error. The result can still be wrong. So some cases also have a
+# **question**, in an `ask` cell. Run that cell to see the choices. Then replace its `"?"` with one of them,
+# and run it again. Questions give no points, and each wrong choice gets its own explanation.
+#
+# ## One loop runs, and another stops
+#
+# A programmer has two training loops. One trains a classifier for images of digits, and calls `backward()` in
+# every epoch with no trouble. The other stops with the error *Trying to backward through the graph a second
+# time*. Many web pages say to add `retain_graph=True`. The programmer wants to understand the error first:
+# what makes the two loops different?
+#
+# We start from the classifier. (Lesson 6 repairs the other loop.) `nn.Linear(784, 10)` is a layer that turns
+# 784 pixels into 10 scores, and `cross_entropy` is the usual loss for such scores. The **norm** of a gradient
+# is its length: one number that says how large it is.
 
 # %% [markdown]
 # ### Case 1.1
 #
-# A classifier, one batch, and three backward calls.
+# The classifier, one batch of random images, and three backward calls.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-same-loss-twice", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -97,17 +182,19 @@ predict(case_1_1, guess_1_1)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# One forward pass made one graph. Step 0 walked it and freed its saved tensors, which step 1 then needed.
+# There is one forward pass, so there is one graph. Step 0 walks it and frees its saved tensors. Step 1 needs
+# those tensors, and they are gone.
 #
-# The full message advises `retain_graph=True`, which makes `backward()` keep the saved tensors. That is
-# seldom the repair, as the coming lessons show, and this course's grader does not accept it.
+# The full error message suggests `retain_graph=True`, which tells `backward()` to keep the saved tensors.
+# That is rarely the right repair, and no scored repair in this course accepts it. Lessons 3 and 4 show what
+# it costs, and lesson 10 shows when it is right.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 1.2
 #
-# The thread's classifier. One line has moved.
+# The same code, but one line has moved.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-logistic-fresh-graph", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -126,28 +213,36 @@ guess_1_2 = "?"  # "success" or "error at step N"
 guess_1_2 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_1_2, "classifier-gradient", "?")  # write your guess above first: an answer runs the case
+
 # %% nbgrader={"grade": true, "grade_id": "predict-logistic-fresh-graph", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_1_2, guess_1_2)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# Every forward pass records a new graph, and each is walked once. The layers do nothing special to arrange
-# that: recording is a side effect of running the operations.
+# This is the programmer's loop that runs. Every forward pass records a new graph, and each graph is walked
+# once. The layers do nothing special for this. Autograd records operations whenever they run.
 #
-# Now look at the norms: one, two and three times the same gradient. The graph is new on each pass, but
-# `.grad` belongs to the leaf, and `backward()` adds to it.
+# Now look at the norms: one, two and three times the same gradient. The graph is new in each step, but
+# `.grad` belongs to the leaf. `backward()` **adds** to `.grad`, and does not replace it.
 #
 # </details>
 
 # %% [markdown]
 # ## Repair the classifier's loop
 #
-# Here is that loop with an optimizer. Each step should use the gradient of that epoch's loss alone.
+# In a **repair**, you get a function `train` that has a fault:
 #
-# Run the next two cells to see what is wrong, then edit `train` and run both again. The grader builds a model
-# and data, calls your function, and watches its gradients and memory. Any correct spelling passes, as long as
-# it steps the optimizer that it is given.
+# 1. Run its cell, and then the `check` cell. The check builds a model and data, calls `train`, and watches
+#    its gradients and memory. The report says what is wrong.
+# 2. Edit `train`, and run both cells again, until the check passes. Any correct code passes, if it uses the
+#    optimizer that it is given.
+# 3. If you need help, run the `hint` cell. There are three **hints**, and they cost no points.
+#
+# Here is the classifier's loop with an optimizer. Each step should use the gradient of that epoch's loss
+# alone.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-logistic-loop", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -172,18 +267,20 @@ check("logistic-loop", train, seed=21, size=331, epochs=24, brief=True)
 ### END HIDDEN TESTS
 
 # %%
-hint("logistic-loop")  # if you are stuck: each run gives one more
+hint("logistic-loop")  # if you need help: each run gives one more hint
 
 # %% [markdown]
 # ## What about the weights?
 #
-# A later reader of the thread wonders: nodes save weights too, and backward frees what was saved. Does that
-# take the weights with it?
+# Another programmer now has a worry. A node can save a weight, and `backward()` frees what the nodes saved.
+# So does the model lose its weights in every backward pass?
 
 # %% [markdown]
 # ### Case 1.3
 #
-# The second layer's node saves its weight. We use that weight after backward, and after the step.
+# `nn.Sequential` runs two layers in a row, and the second layer's node saves that layer's weight.
+# `weight.detach().clone()` makes a copy of the weight, outside any graph. We compare the weight with this
+# copy twice: after the backward pass, and after the step.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-weights-survive-backward", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -205,25 +302,29 @@ guess_1_3 = "?"  # "success" or "error at step N"
 guess_1_3 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_1_3, "second-layer-weight", "?")  # write your guess above first: an answer runs the case
+
 # %% nbgrader={"grade": true, "grade_id": "predict-weights-survive-backward", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_1_3, guess_1_3)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# Freeing drops the *node's reference* to a tensor. The memory goes only if nobody else holds it, and the
+# A node does not copy the tensor that it saves. It holds a **reference** to it, as a Python variable does.
+# Freeing removes only that reference. The memory is released when nothing else holds the tensor, and the
 # model still holds its weights.
 #
-# `backward()` leaves their values alone. `optimizer.step()` changes them in place, and the next forward pass
-# records a graph from the new values.
+# `backward()` does not change the weights. `optimizer.step()` changes them **in place**: it writes new values
+# into the same memory. The next forward pass records a graph from those values.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 1.4
 #
-# From an answer in *PyTorch 用于回归的 Autograd* (autograd for regression): every backward call here is on a new
-# tensor.
+# Here each backward call is on a different tensor, because each loss is computed from the one before.
+# `mse_loss` is the mean of the squared differences between its two arguments.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-loss-from-loss", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -248,14 +349,15 @@ predict(case_1_4, guess_1_4)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# A new tensor does not mean a new graph. The second loss adds one node on top of the first loss's graph, and
-# its walk goes on down into the spent part.
+# A new tensor does not mean a whole new graph. The second loss adds one node to the graph of the first loss.
+# Its walk starts at the new node, and then reaches the old nodes, which step 0 has spent.
 #
 # </details>
 
 # %% [markdown]
-# Draw the two losses, after the first one's backward call. A linear layer makes two nodes: `TBackward0` for
-# transposing its weight, and `AddmmBackward0` for the product, which saves the input as `mat1`.
+# Here are the two losses, after the first one's backward call. Find the one node that is new. A linear layer
+# makes two nodes. `TBackward0` is for transposing its weight. `AddmmBackward0` is for the matrix product, and
+# saves the layer's input as `mat1`.
 
 # %%
 model = nn.Linear(4, 1)
@@ -265,9 +367,27 @@ second = mse_loss(first, torch.tensor(0.25))
 show({"first": first, "second": second}, names=model)
 
 # %% [markdown]
+# The replay below has the same fault in five lines. Go to the last line, and watch how far the second walk
+# gets before it stops.
+
+
+# %%
+def loss_from_loss():
+    w = torch.tensor(2.0, requires_grad=True)
+    first = w**2
+    first.backward()
+    second = first.sin()
+    second.backward()
+
+
+replay(loss_from_loss)
+
+# %% [markdown]
 # ## Repair the second loss
 #
-# Each step should follow the gradient of `fit + overshoot`. Both terms must train the model.
+# This loop has two losses. `fit` is the model's error, and `overshoot` measures how far that error is from a
+# fixed `budget`. Take one step in each epoch, on the gradient of `fit + overshoot`. Both terms must train the
+# model.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-second-loss", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -296,13 +416,14 @@ check("second-loss", train, seed=69, size=307, epochs=25, brief=True)
 ### END HIDDEN TESTS
 
 # %%
-hint("second-loss")  # if you are stuck: each run gives one more
+hint("second-loss")  # if you need help: each run gives one more hint
 
 # %% [markdown]
 # ## On your own: micro-batches
 #
-# Your data comes as a list of small batches. You want **one step an epoch**, on the gradient of the **mean**
-# of that epoch's batch losses.
+# Data that is too large for one forward pass can be split into small batches, called **micro-batches**. Here
+# `batches` is a list of them. Take **one step in each epoch**, on the gradient of the **mean** of that
+# epoch's batch losses.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-micro-batches", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -331,10 +452,12 @@ check("micro-batches", train, seed=74, size=305, epochs=24, brief=True)
 ### END HIDDEN TESTS
 
 # %%
-hint("micro-batches")  # if you are stuck: each run gives one more
+hint("micro-batches")  # if you need help: each run gives one more hint
 
 # %% [markdown]
 # ## The rule to keep
 #
-# **One forward pass pays for one backward pass.** The weights and their `.grad` outlive it; the saved tensors
-# do not.
+# **Run a new forward pass for each backward pass.** A backward pass frees the saved tensors. The weights and
+# their `.grad` stay.
+#
+# The story comes from the forum thread *Why is `retain_graph=True` needed in some case but not in other*.

@@ -11,9 +11,9 @@ class LogisticLoop(Exercise):
     id = "logistic-loop"
     signature = "model, optimizer, images, labels, epochs"
     hints = (
-        "The graph is new on every pass. What is not?",
-        "Print the size of `model.weight.grad` after each backward, and compare it with case 1.1.",
-        "backward() adds to `.grad`. Something has to empty it between one step and the next backward.",
+        "Each epoch makes a new graph. What is left over from the epoch before?",
+        "Print the norm of `model.weight.grad` after each backward call, and compare it with case 1.2.",
+        "`backward()` adds to `.grad`. The optimizer can clear `.grad` before each backward call.",
     )
 
     def build(self) -> None:
@@ -29,9 +29,9 @@ class SecondLoss(Exercise):
     id = "second-loss"
     signature = "model, optimizer, inputs, targets, budget, epochs"
     hints = (
-        "Follow the graph of `overshoot` down to the weights. Which nodes does it pass through?",
-        "Cutting `overshoot` off from `fit` stops the error, and also stops it from training anything.",
-        "The gradient of a sum is the sum of the gradients. How many walks through the graph do you need?",
+        "Follow the graph from `overshoot` to the weights. Which of those nodes has `fit` already used?",
+        "If you separate `overshoot` from the graph of `fit`, the error stops, but the term trains nothing.",
+        "The gradient of a sum is the sum of the gradients. How many backward calls do you need?",
     )
 
     def build(self) -> None:
@@ -49,9 +49,10 @@ class MicroBatches(Exercise):
     id = "micro-batches"
     signature = "model, optimizer, batches, epochs"
     hints = (
-        "On the second micro-batch, which losses does `total` hold, and which of them are spent?",
-        "Each micro-batch's graph must be walked exactly once. Check that across epochs too.",
-        "There are two sound plans: let `.grad` do the adding up, or let `total` do it. The loop mixes them.",
+        "At the second micro-batch, which losses are in `total`? Which of their graphs are already spent?",
+        "Each micro-batch's graph must be walked exactly once. Check that for the next epoch too.",
+        "Either `.grad` adds up the gradients, or `total` adds up the losses. "
+        "This loop does both: choose one.",
     )
 
     def build(self) -> None:
