@@ -10,9 +10,9 @@ class ScalarChain(Exercise):
     id = "scalar-chain"
     signature = "x, optimizer, target, epochs"
     hints = (
-        "Which of the operations that make `w` save something? How often are they run, and how often walked?",
-        "Suppose the error went away. After a step changes `x`, what value would `w` have?",
-        "`w` is a result, not a formula. Each epoch needs the `w` of that epoch's `x`.",
+        "Which operations that make `w` save a tensor? How often do they run, and how often are they walked?",
+        "Imagine that there were no error. After a step changes `x`, what value would `w` have?",
+        "`w` does not change when `x` changes. Each epoch needs a `w` that is computed from the current `x`.",
     )
 
     def build(self) -> None:
@@ -29,8 +29,8 @@ class SquareThenShift(Exercise):
     signature = "model, optimizer, inputs, targets, epochs"
     hints = (
         "What does the node of `a * a` save?",
-        "`a += 1` writes into the memory that `a` already has. Who else is holding that memory?",
-        "The shifted value needs a tensor of its own. Writing through `.data` only hides the change.",
+        "`a += 1` writes into the memory that `a` already has. What else holds that memory?",
+        "The value of `a` plus 1 needs a new tensor. Writing through `.data` only hides the change.",
     )
 
     def build(self) -> None:
@@ -47,8 +47,8 @@ class AdapterWeights(Exercise):
     id = "adapter-weights"
     signature = "base, delta, head, optimizer, inputs, targets, epochs"
     hints = (
-        "There are two faults, and only one of them raises. For that one: what does `tanh` save?",
-        "A loop that survives a second backward is not always right. Which node here saves nothing?",
+        "There are two faults, and only one raises an error. For that one: what does `tanh` save?",
+        "A loop with no error can still be wrong. Which node is made only once, and saves nothing?",
         "The optimizer changes `delta` in place. Does a sum that was computed earlier change with it?",
     )
 
