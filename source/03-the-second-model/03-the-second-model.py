@@ -13,11 +13,10 @@
 #
 # `detach`, `no_grad` and freezing: three ways to keep a model out of a backward pass, and how they differ.
 #
-# In the thread *Understanding create_graph=True and autograd free graph*, one model is trained while a second
-# supplies a term of the loss. We call them the student and the teacher. The teacher is not in the optimizer,
-# but the asker wants to train it later.
+# **After this lesson you can** use a model in a loss without training it, choose the right tool for that, and
+# say when `retain_graph` and `create_graph` make memory grow.
 #
-# Guess `"success"` or `"error at step N"`, where N is the value of `step` when the case raises.
+# **You need** lessons 1 and 2: what a backward pass frees, how `.grad` adds up, and the two errors.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import torch
@@ -26,9 +25,21 @@ from torchviz import make_dot
 
 from autograder import check, explain, hint, peak_memory, predict, show
 
+# %%
+from autograder import ask, replay  # isort: skip
+
 # %% [markdown]
-# Every case starts from two small networks of the thread's sizes, and an optimizer that holds the student
-# alone.
+# ## A student and a teacher
+#
+# A programmer has two networks. The first one, the **student**, is being trained. The second one, the
+# **teacher**, only supplies a term of the student's loss. The teacher must not change now, so it is not in
+# the optimizer. But the programmer wants to train it later.
+#
+# Every case starts from `classroom()`. It returns the two networks, an optimizer that holds only the
+# student's parameters, and some data. The optimizer is Adam, a popular alternative to SGD. `grad_norm` gives
+# the size of the gradient in a model's first layer, or `None` if there is no gradient.
+#
+# Guess `"success"` or `"error at step N"`. N is the value of `step` when the case raises an error.
 
 
 # %% nbgrader={"grade": false, "grade_id": "setup-models", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -47,7 +58,7 @@ def grad_norm(model):
 # %% [markdown]
 # ### Case 3.1
 #
-# Both models run in every epoch.
+# In the first version, both models run in every epoch. `.pow(2).mean()` is the mean of the squares.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-teacher-in-loop", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -68,22 +79,27 @@ guess_3_1 = "?"  # "success" or "error at step N"
 guess_3_1 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_3_1, "teachers-gradient", "?")  # write your guess above first: an answer runs the case
+
 # %% nbgrader={"grade": true, "grade_id": "predict-teacher-in-loop", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_3_1, guess_3_1)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# Each epoch has a whole new graph. But see the teacher's gradient grow: `backward()` knows nothing of
-# optimizers, and reaches every leaf that requires grad. `optimizer.zero_grad()` clears only the student's, so
-# the teacher's pile up unseen.
+# Each epoch has a whole new graph, so there is no error. But the teacher's gradient grows.
+#
+# `backward()` knows nothing about optimizers. It reaches every leaf in the graph that requires grad, and that
+# includes the teacher's weights. `optimizer.zero_grad()` clears only the student's gradients. So the
+# teacher's gradients add up, and could spoil its first step when it is trained later.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 3.2
 #
-# The teacher's output never changes, so the asker computes it once.
+# The teacher's output is the same in every epoch. To save time, the programmer computes it once.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-teacher-before-loop", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -107,18 +123,24 @@ guess_3_2 = "error at step 1"
 # %% nbgrader={"grade": true, "grade_id": "predict-teacher-before-loop", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_3_2, guess_3_2)
 
+# %%
+ask(case_3_2, "teacher-after-backward", "?")
+
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# `extra` carries the teacher's graph, and every epoch's loss is built on top of it. Step 0 walks that shared
-# part and frees it. The teacher's *parameters* are not freed, as the asker feared: only what its nodes had
-# saved.
+# `extra` is more than numbers: its `grad_fn` leads into the teacher's graph. Every epoch's loss is built on
+# `extra`, so all epochs share that part of the graph. Step 0 walks it and frees its saved tensors. Step 1
+# needs them again.
+#
+# The programmer thought that the teacher's *parameters* had been freed. They are still there. Only the nodes
+# lost what they had saved.
 #
 # </details>
 
 # %% [markdown]
-# Here are two epochs' losses after the first one's backward call, with one-layer models to keep the picture
-# small. Find the part that they share.
+# Here are the losses of two epochs, after the first one's backward call. Each model has one layer, to keep
+# the picture small. Find the part that both losses share.
 
 # %%
 student, teacher, inputs = nn.Linear(4, 1), nn.Linear(4, 1), torch.randn(100, 4)
@@ -129,22 +151,47 @@ second = (extra - student(inputs)).pow(2).mean()
 show({"epoch 0": first, "epoch 1": second}, names={"student": student, "teacher": teacher})
 
 # %% [markdown]
+# In this replay, each model is a single number. Watch the node of `extra`. The nodes of the loss are replaced
+# in the second epoch, but that node stays.
+
+
+# %%
+def shared_teacher():
+    student = torch.tensor(1.0, requires_grad=True)
+    teacher = torch.tensor(2.0, requires_grad=True)
+    extra = teacher * 3
+    for epoch in range(2):
+        loss = (extra - student) ** 2
+        loss.backward()
+
+
+replay(shared_teacher)
+
+# %% [markdown]
 # ## Three tools
 #
-# Each keeps a gradient from going somewhere. Try them on `y = w * x`, where both `w` and `x` require grad.
+# PyTorch has three ways to keep a gradient away from a tensor:
+#
+# - `y.detach()` returns a tensor with the same values as `y`, and no graph.
+# - `with torch.no_grad():` turns recording off for a block of code.
+# - `w.requires_grad_(False)` **freezes** the leaf `w`: it no longer requires grad. A model has this method
+#   too, for all of its parameters. `requires_grad_(True)` makes them **trainable** again.
+#
+# Try them on `y = w * x`, where both `w` and `x` require grad. Which tool still leaves a path from `y` to
+# `x`?
 
 # %%
 w = torch.tensor(2.0, requires_grad=True)
 x = torch.tensor(3.0, requires_grad=True)
 
-y = (w * x).detach()  # the same value, without its history
+y = (w * x).detach()
 print("detach:  y.requires_grad is", y.requires_grad)
 
-with torch.no_grad():  # nothing in this block is recorded
+with torch.no_grad():
     y = w * x
 print("no_grad: y.requires_grad is", y.requires_grad)
 
-w.requires_grad_(False)  # freezing; a whole module has this method too
+w.requires_grad_(False)
 y = w * x
 print("frozen:  y.requires_grad is", y.requires_grad)
 show(make_dot(y, params={"x": x}))
@@ -152,8 +199,8 @@ show(make_dot(y, params={"x": x}))
 # %% [markdown]
 # ## Repair the student's loop
 #
-# Train the student on the same loss. The teacher must end as it began: unchanged, trainable, and with no
-# `.grad`.
+# Train the student on the same loss, with one step in each epoch. At the end, the teacher must be as it was
+# at the start: the same weights, still trainable, and with no `.grad`.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-teacher-outside-loop", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -182,18 +229,22 @@ check("teacher-outside-loop", train, seed=78, size=311, epochs=24, brief=True)
 ### END HIDDEN TESTS
 
 # %%
-hint("teacher-outside-loop")  # if you are stuck: each run gives one more
+hint("teacher-outside-loop")  # if you need help: each run gives one more hint
 
 # %% [markdown]
-# ## What the thread tried
+# ## Two flags
 #
-# The next two cases measure memory. `peak_memory` runs a loop that yields after each epoch, and `.held` lists
-# the bytes of tensors alive at those moments. For each case, also decide whether they will grow.
+# The programmer did not start with those tools, but with two flags of `backward()`. The next two cases
+# measure what the flags do to memory.
+#
+# Each case puts its loop in a function with `yield`, which pauses the function after every epoch.
+# `peak_memory` runs that loop. Its `.held` lists how many bytes of tensors exist at each pause.
 
 # %% [markdown]
 # ### Case 3.3
 #
-# `retain_graph=True` tells backward to free nothing. The asker reports that memory explodes.
+# `retain_graph=True` tells `backward()` not to free the saved tensors. The programmer reports that with this
+# flag, memory grew very large after many epochs. Does this loop do that?
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-teacher-retain-graph", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -220,25 +271,30 @@ guess_3_3 = "?"  # "success" or "error at step N"
 guess_3_3 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_3_3, "teacher-memory-retain", "?")  # write your guess above first: an answer runs the case
+
 # %% nbgrader={"grade": true, "grade_id": "predict-teacher-retain-graph", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_3_3, guess_3_3)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# With the posted code, memory is **flat**. Each epoch's own nodes go when `loss` is rebound, and only the one
-# teacher graph stays.
+# Memory is **flat**: it is the same after every epoch. A graph exists only while something holds it. When the
+# name `loss` gets a new tensor, nothing holds the old loss, so its nodes and their saved tensors are deleted.
+# Only the one teacher graph stays. This loop alone cannot explain the programmer's report. Lesson 7 shows
+# loops that can.
 #
-# The flag has other costs. Saved tensors live longer, which can raise the peak. Every epoch walks the teacher
-# for nothing, and leaves it more stray gradient.
+# The flag has other costs. Saved tensors live longer, which can raise the **peak**, the most memory in use at
+# one time. Also, every epoch walks the teacher's graph, and adds to a gradient that nobody wants.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 3.4
 #
-# `create_graph=True` records the backward pass itself, so that a gradient can be differentiated. It turns on
-# `retain_graph` too.
+# `create_graph=True` tells autograd to record the backward pass too, so that a gradient can be differentiated
+# again. Lesson 5 needs that. The flag also turns on `retain_graph`.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-teacher-create-graph", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -265,21 +321,29 @@ guess_3_4 = "?"  # "success" or "error at step N"
 guess_3_4 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_3_4, "teacher-memory-create", "?")  # write your guess above first: an answer runs the case
+
 # %% nbgrader={"grade": true, "grade_id": "predict-teacher-create-graph", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_3_4, guess_3_4)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# This one does grow. The teacher's `.grad` is never cleared, and is now a recorded sum that leads back to
-# every epoch's graph.
+# This loop does grow. The teacher's `.grad` is never cleared, and now each addition to it is recorded. So
+# `.grad` has a graph of its own, which leads to the graph of every epoch so far. None of them can be deleted.
 #
 # </details>
 
 # %% [markdown]
+# ## Which tool?
+#
+# Now try the three tools on the teacher. Remember that the programmer wants to train it later.
+
+# %% [markdown]
 # ### Case 3.5
 #
-# The thread's prose says that its second listing uses `create_graph`. This is what that listing really does.
+# First, `detach`.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-teacher-detached", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -306,14 +370,15 @@ predict(case_3_5, guess_3_5)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The teacher's graph is built, and dropped at once. The loss sees a constant, so no walk reaches the teacher.
+# The teacher's graph is recorded, and then deleted at once, because nothing holds it. For the loss, `extra`
+# is a constant. No walk reaches the teacher, so its `.grad` stays `None`.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 3.6
 #
-# One of two suggestions in the reply.
+# Next, freezing.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-teacher-frozen", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -338,18 +403,22 @@ guess_3_6 = "success"
 # %% nbgrader={"grade": true, "grade_id": "predict-teacher-frozen", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_3_6, guess_3_6)
 
+# %%
+ask(case_3_6, "gradients-after-freezing", "?")
+
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# An operation is recorded only if one of its inputs requires grad. Neither the frozen weights nor `inputs`
-# do, so `extra` has no graph.
+# An operation is recorded only if at least one of its inputs requires grad. The frozen weights do not, and
+# `inputs` does not, so `extra` has no graph. The student's weights do require grad, so the loss still has a
+# graph.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 3.7
 #
-# The other suggestion. Then the asker's next task: backward through the teacher.
+# Last, `no_grad`. The second loop is the programmer's later task: a backward pass through the teacher.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-teacher-no-grad", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -380,15 +449,16 @@ predict(case_3_7, guess_3_7)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# `no_grad` acts on a block of code, not on a model. After the block, the teacher records graphs as ever. This
-# is what the asker needed.
+# `no_grad` acts on a block of code, and does not change the model. After the block, the teacher's operations
+# are recorded as usual. This solved the programmer's problem: no error, no growing memory, and a teacher that
+# can still learn.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 3.8
 #
-# The same next task, after the set-up of case 3.6.
+# The same later task, but with the teacher from case 3.6.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-teacher-frozen-then-trained", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -407,25 +477,29 @@ guess_3_8 = "?"  # "success" or "error at step N"
 guess_3_8 = "error at step 0"
 ### END SOLUTION
 
+# %%
+ask(case_3_8, "teachers-later-task", "?")  # write your guess above first: an answer runs the case
+
 # %% nbgrader={"grade": true, "grade_id": "predict-teacher-frozen-then-trained", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_3_8, guess_3_8)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# Freezing lasts until it is undone. Nothing in this loss requires grad, so there is no graph to walk.
+# Freezing lasts until you undo it. Nothing in this loss requires grad, so there is no graph to walk. This is
+# a third error, different from the two in lesson 2.
 #
 # | tool | acts on | lasts | passes a gradient to the model's input |
 # | :-- | :-- | :-- | :-- |
 # | `.detach()` | one result | for that result | no |
 # | `no_grad()` | a block of code | for the block | no |
-# | `requires_grad_(False)` | parameters | until undone | yes |
+# | `requires_grad_(False)` | parameters | until you undo it | yes |
 #
 # </details>
 
 # %% [markdown]
-# In your own code you will not know which line to suspect. Put the loop inside `with explain():`, and it
-# tells you.
+# In your own code, you may not know which line causes an error. Put the loop inside `with explain():`. It
+# watches the loop, and reports the cause and its line.
 
 # %%
 student, teacher, optimizer, inputs, labels = classroom()
@@ -440,8 +514,11 @@ with explain():
 # %% [markdown]
 # ## On your own: a borrowed judge
 #
-# A `painter` turns sketches into pictures. A colleague's `judge` should rate them as it rates the real
-# photos, and the painter learns from the difference. Hand the judge back unchanged, trainable, and with no
+# A model called `painter` turns sketches into pictures. You have borrowed a second model, `judge`, which
+# rates pictures. Train the painter so that its pictures get the same ratings as the real `photos`. The
+# formula of the loss is right.
+#
+# Only the painter learns. At the end, the judge must have the same weights, be trainable, and have no
 # `.grad`.
 
 
@@ -474,10 +551,12 @@ check("borrowed-judge", train, seed=23, size=329, epochs=23, brief=True)
 ### END HIDDEN TESTS
 
 # %%
-hint("borrowed-judge")  # if you are stuck: each run gives one more
+hint("borrowed-judge")  # if you need help: each run gives one more hint
 
 # %% [markdown]
 # ## The rule to keep
 #
-# **Backward follows the graph, not the optimizer.** If you want only a model's output, record nothing. If a
-# gradient must pass through the model, freeze it.
+# **Backward follows the graph, not the optimizer.** If you need only a model's output, do not record it. If a
+# gradient must pass through the model, freeze the model.
+#
+# The story comes from the forum thread *Understanding create_graph=True and autograd free graph*.

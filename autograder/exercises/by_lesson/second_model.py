@@ -14,9 +14,9 @@ class TeacherOutsideLoop(Exercise):
     id = "teacher-outside-loop"
     signature = "student, teacher, optimizer, inputs, labels, epochs"
     hints: ClassVar[tuple[str, ...]] = (
-        "Which part of the loss's graph is built once, yet walked in every epoch?",
-        "backward() does not know which parameters the optimizer holds. It visits all that require grad.",
-        "The student needs the teacher's numbers, not their history. Can you get one without the other?",
+        "Which part of the loss's graph is built once, but walked in every epoch?",
+        "`backward()` does not know what the optimizer holds. It reaches every leaf that requires grad.",
+        "The student needs the teacher's output, but not its graph. Which of the three tools gives you that?",
     )
 
     def build(self) -> None:
@@ -42,9 +42,10 @@ class BorrowedJudge(Exercise):
     id = "borrowed-judge"
     signature = "painter, judge, optimizer, sketches, photos, epochs"
     hints = (
-        "The judge is called twice. Which of the two calls lies between the painter and the loss?",
-        "One call needs no graph at all. The other must pass a gradient on to its input, yet keep none.",
-        "Of the lesson's three tools, one lets a gradient through a model. It lasts until it is undone.",
+        "The judge is called in two places. Which call is on the path from the painter to the loss?",
+        "One call needs no graph. "
+        "The other must pass a gradient to its input, but not to the judge's weights.",
+        "Only one of the three tools lets a gradient pass through a model. Remember to undo it at the end.",
     )
 
     def build(self) -> None:
