@@ -11,13 +11,12 @@
 # %% [markdown]
 # # 4. Features computed once
 #
-# Reusing an encoder's output: frozen features, learned features, and one deferred backward.
+# Reusing an encoder's output: frozen features, learned features, and a backward pass in two halves.
 #
-# The asker in a forum thread uses PPO, a method of reinforcement learning that trains on one batch for
-# several epochs. An expensive **encoder** turns observations into features, and a cheap **head** estimates
-# their value. The observations do not change, so why encode them again?
+# **After this lesson you can** decide whether a result may be used again after an optimizer step, and split
+# one backward pass into two parts.
 #
-# Guess `"success"` or `"error at step N"`, where N is the value of `step` when the case raises.
+# **You need** lessons 1 to 3: the two errors, `detach`, `no_grad` and `retain_graph`.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import torch
@@ -27,8 +26,24 @@ from torchviz import make_dot
 
 from autograder import check, hint, predict, show
 
+# %%
+from autograder import ask, replay  # isort: skip
+
 # %% [markdown]
-# The optimizer holds both parts. `distance` will tell us how far a tensor has moved.
+# ## An encoder that is slow
+#
+# A programmer trains an agent, a program that learns from rewards. The method, called PPO, trains on the same
+# batch for several epochs. You need to know nothing else about it.
+#
+# The model has two parts. The **encoder** turns observations (what the agent sees) into **features**, a list
+# of numbers that describes them. The **head** turns the features into a value: how good the situation is. The
+# head is small, but the real encoder is large and slow. The observations are the same in every epoch. So why
+# run the encoder more than once?
+#
+# `agent()` returns a small version of this model, an optimizer that holds **both** parts, and a batch. In the
+# cases, the right value is always 1. `distance` measures how far apart two tensors are.
+#
+# Guess `"success"` or `"error at step N"`. N is the value of `step` when the case raises an error.
 
 
 # %% nbgrader={"grade": false, "grade_id": "setup-model", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -57,7 +72,7 @@ def distance(a, b):
 # %% [markdown]
 # ### Case 4.1
 #
-# The thread has two listings of this loop, which differ only in their names.
+# The programmer computes the features once, before the loop.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-features-before-loop", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -84,12 +99,14 @@ predict(case_4_1, guess_4_1)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The head's part of the graph is new in each epoch. The encoder's part is built once, and step 0 spends it.
+# The head's part of the graph is new in each epoch. The encoder's part is built only once. Step 0 frees its
+# saved tensors, and step 1 needs them again.
 #
 # </details>
 
 # %% [markdown]
-# Here is the second epoch's loss, just before its backward call.
+# Here is the second epoch's loss, just before its backward call. Find the place where the new nodes meet the
+# old ones.
 
 # %%
 model, optimizer, observations = agent()
@@ -101,7 +118,7 @@ show(loss, names=model)
 # %% [markdown]
 # ### Case 4.2
 #
-# The asker writes that this flag solves the problem.
+# The programmer reports that `retain_graph=False` solves the problem. Test that claim.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-features-retain-false", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -128,14 +145,15 @@ predict(case_4_2, guess_4_2)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# `retain_graph=False` is what a plain `backward()` does already. Nothing has changed.
+# A plain `backward()` already uses `retain_graph=False`. This is the same program as case 4.1.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 4.3
 #
-# Perhaps the asker meant `True`, which keeps the saved tensors.
+# Perhaps the programmer meant `True`, which keeps the saved tensors. The last line compares the stored
+# `features` with the features that the encoder gives after training.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-features-retain-true", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -156,22 +174,28 @@ guess_4_3 = "?"  # "success" or "error at step N"
 guess_4_3 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_4_3, "features-after-training", "?")  # write your guess above first: an answer runs the case
+
 # %% nbgrader={"grade": true, "grade_id": "predict-features-retain-true", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_4_3, guess_4_3)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# It runs, and it is wrong. The encoder moves at every step, but `features` keeps the values of step 0. The
-# head is fitted to features that the encoder no longer gives, and the encoder never sees the effect of its
-# own updates.
+# There is no error, but the training is wrong. The encoder's weights move at every step, while `features`
+# keeps the values from before the loop. We call such a result **stale**: it was computed from weights that
+# have changed since.
+#
+# The head learns from features that the encoder no longer gives. And the loss never shows the effect of the
+# encoder's steps, so nothing tells the encoder when it has moved too far.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 4.4
 #
-# The same, with a second layer in the encoder.
+# The same loop, with a second layer in the encoder.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-features-retain-deep", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -192,21 +216,30 @@ guess_4_4 = "?"  # "success" or "error at step N"
 guess_4_4 = "error at step 1"
 ### END SOLUTION
 
+# %%
+ask(case_4_4, "two-layer-encoder", "?")  # write your guess above first: an answer runs the case
+
 # %% nbgrader={"grade": true, "grade_id": "predict-features-retain-deep", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_4_4, guess_4_4)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# To pass a gradient down to the first layer, the second saves its own weight. `optimizer.step()` changes that
-# weight in place, and the kept graph notices.
+# To pass a gradient on to the first layer, the second layer needs its own weight, so its node saves that
+# weight. `optimizer.step()` changes the weight in place, and its version goes up. In step 1, the node finds
+# the new version and raises the in-place error of lesson 2.
 #
-# A single layer escaped only because its input needs no gradient, so it saved the input alone.
+# With one layer there was no error. That layer's input needs no gradient, so its node did not save the
+# weight.
+#
+# Do not rely on this error to warn you. `Adam(..., fused=True)` is a faster form of the optimizer, and it
+# changes the weights without increasing their versions. With it, this case runs to the end, and the gradients
+# are wrong. Lesson 14 returns to this.
 #
 # </details>
 
 # %% [markdown]
-# Compare what the two layers save. `mat1` is a layer's input, and `mat2` its weight.
+# Compare what the two layers save. `mat1` is a layer's input, and `mat2` is its weight.
 
 # %%
 model, optimizer, observations = agent(layers=2)
@@ -214,11 +247,31 @@ features = model.encode(observations)
 show(make_dot(features, params=dict(model.named_parameters()), show_saved=True))
 
 # %% [markdown]
+# In this replay, each layer is one number. Watch the saved weight `second`. The first backward call keeps it.
+# Which line makes it useless?
+
+
+# %%
+def step_under_a_kept_graph():
+    first = torch.tensor(2.0, requires_grad=True)
+    second = torch.tensor(3.0, requires_grad=True)
+    optimizer = torch.optim.SGD([first, second], lr=0.1)
+    hidden = first * 5
+    features = second * hidden
+    features.backward(retain_graph=True)
+    optimizer.step()
+    features.backward()
+
+
+replay(step_under_a_kept_graph)
+
+# %% [markdown]
 # ## Should the encoder learn?
 #
-# The error cannot tell you that, and the repair depends on it.
+# No error message can answer this question. You must decide, and each answer has a different repair.
 #
-# **First intent: no.** Only the head learns. `encode` must run once, and the encoder must not move.
+# **First goal: the encoder does not learn.** The head takes one step in each epoch. `encode` runs only once,
+# and the encoder's weights must not change.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-ppo-frozen-features", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -246,10 +299,11 @@ check("ppo-frozen-features", train, seed=86, size=333, epochs=23, brief=True)
 ### END HIDDEN TESTS
 
 # %%
-hint("ppo-frozen-features")  # if you are stuck: each run gives one more
+hint("ppo-frozen-features")  # if you need help: each run gives one more hint
 
 # %% [markdown]
-# **Second intent: yes, at every epoch.** Both parts follow the true gradient of the loss.
+# **Second goal: the encoder learns in every epoch.** Each step updates both parts. It uses the gradient of
+# the loss at the weights that they have in that epoch.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-ppo-learned-features", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -277,12 +331,12 @@ check("ppo-learned-features", train, seed=68, size=337, epochs=26, brief=True)
 ### END HIDDEN TESTS
 
 # %%
-hint("ppo-learned-features")  # if you are stuck: each run gives one more
+hint("ppo-learned-features")  # if you need help: each run gives one more hint
 
 # %% [markdown]
 # ### Case 4.5
 #
-# The thread's closing advice. The optimizer still holds the encoder.
+# The programmer was advised to compute the features under `no_grad`. The optimizer still holds both parts.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-features-no-grad", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -305,21 +359,27 @@ guess_4_5 = "?"  # "success" or "error at step N"
 guess_4_5 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_4_5, "learning-under-no-grad", "?")  # write your guess above first: an answer runs the case
+
 # %% nbgrader={"grade": true, "grade_id": "predict-features-no-grad", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_4_5, guess_4_5)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The encoder's `.grad` stays `None`, and the optimizer skips such parameters. That serves the first intent.
-# Under the second it is a silent fault: the encoder never learns.
+# `features` has no graph, so no walk reaches the encoder. Its `.grad` stays `None`, and the optimizer skips
+# such parameters.
+#
+# That is right for the first goal. For the second goal it is a fault that raises no error: the encoder never
+# learns.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 4.6
 #
-# What the thread's first reply asks about.
+# The encoder runs inside the loop.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-features-recomputed", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -346,31 +406,57 @@ predict(case_4_6, guess_4_6)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# Every epoch has a graph of its own, from the present weights. The encoder learns, at the price of a forward
-# and a backward pass each time.
+# Every epoch has its own graph, made from the current weights, so the encoder learns. The cost is a forward
+# and a backward pass through the slow encoder in every epoch.
 #
 # </details>
 
 # %% [markdown]
 # ## A backward pass in two halves
 #
-# The asker's last wish gets no answer in the thread: free the head's graph in each epoch, but keep the
-# encoder's. The chain rule allows it, since a walk can stop at a tensor and be taken up from there later.
+# The programmer has one more wish: free the head's graph in each epoch, but keep the encoder's graph. The
+# chain rule makes this possible. A walk can stop at a tensor, and a second walk can continue from there
+# later:
+#
+# 1. Make a **stand-in** for the tensor: a new leaf with the same values. Compute the loss from the stand-in.
+# 2. Call `backward()` on the loss. The walk ends at the stand-in, and fills its `.grad`.
+# 3. Call `backward(gradient)` on the original tensor. This starts a walk there, with the gradient that you
+#    give it.
+#
+# Here the loss is the sum of $3x^2$, so the gradient should be $6x$.
 
 # %%
 x = torch.tensor([1.0, 2.0], requires_grad=True)
 middle = x * x
 
-stand_in = middle.detach().requires_grad_()  # a leaf with the same value
+stand_in = middle.detach().requires_grad_()
 (3 * stand_in).sum().backward()
 print("first half: ", stand_in.grad, "and x.grad is", x.grad)
 
-middle.backward(stand_in.grad)  # start from this gradient
-print("second half:", x.grad, "which is 6x")
+middle.backward(stand_in.grad)
+print("second half:", x.grad)
 
 # %% [markdown]
-# **Third intent: yes, but once.** `encode` runs once, and the head takes a step in every epoch. Then the
-# encoder takes one step, on the **sum** of the gradients that the epochs' losses had for it.
+# The replay shows two separate graphs. Watch the node of `middle`: it keeps its saved tensors during the
+# first walk, and loses them only in the second.
+
+
+# %%
+def two_halves():
+    x = torch.tensor(2.0, requires_grad=True)
+    middle = x * x
+    stand_in = middle.detach().requires_grad_()
+    loss = 3 * stand_in
+    loss.backward()
+    middle.backward(stand_in.grad)
+
+
+replay(two_halves)
+
+# %% [markdown]
+# **Third goal: the encoder learns once, at the end.** `encode` runs only once, and the head takes one step in
+# each epoch. After the last epoch, the encoder takes one step. That step uses the **sum** of the gradients
+# that all the epochs' losses have for the encoder.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-ppo-deferred-encoder", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -404,17 +490,21 @@ check("ppo-deferred-encoder", train, seed=43, size=333, epochs=25, brief=True)
 ### END HIDDEN TESTS
 
 # %%
-hint("ppo-deferred-encoder")  # if you are stuck: each run gives one more
+hint("ppo-deferred-encoder")  # if you need help: each run gives one more hint
 
 # %% [markdown]
-# This is not the second intent made cheaper; it is another update. There the encoder takes a step in every
-# epoch, and the head sees its new features. Here it takes one step, on gradients that were all taken at its
-# starting weights.
+# The third goal is not a faster way to reach the second one. It gives different weights. With the second
+# goal, the encoder takes a step in every epoch, and the head sees the new features. With the third, the
+# encoder takes one step, and all of its gradients come from its starting weights.
 #
 # ## On your own: a catalogue
 #
-# A recommender embeds its whole catalogue with `item_tower`, which may run **once an epoch** at most. Each
-# epoch ends in one step on the **sum** of its batches' losses, and both towers learn.
+# An online shop recommends items to its users with two networks, called towers. `item_tower` turns each item
+# into an **embedding**, a short list of features. `user_tower` does the same for each user. A user's score
+# for an item is computed from the two embeddings.
+#
+# The catalogue of items is large, so `item_tower` may run only **once in each epoch**. Each epoch ends with
+# one step, on the gradient of the **sum** of its batches' losses. Both towers must learn.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-catalogue-embeddings", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -446,13 +536,13 @@ check("catalogue-embeddings", train, seed=85, size=325, epochs=23, brief=True)
 ### END HIDDEN TESTS
 
 # %%
-hint("catalogue-embeddings")  # if you are stuck: each run gives one more
+hint("catalogue-embeddings")  # if you need help: each run gives one more hint
 
 # %% [markdown]
 # ## The rule to keep
 #
-# **A graph is only true of the weights that built it.** Before you reuse a result across steps, ask whether
-# the part that made it should learn.
+# **A result and its graph are right only for the weights that made them.** Before you use a result again
+# after a step, ask whether the part that made it should learn.
 #
-# The cases come from the thread *Reuse the same tensor causes RuntimeError: Trying to backward through the
-# graph a second time*.
+# The story comes from the forum thread *Reuse the same tensor causes RuntimeError: Trying to backward through
+# the graph a second time*.

@@ -46,9 +46,9 @@ class ValueFitting(Exercise):
 class FrozenFeatures(ValueFitting):
     id = "ppo-frozen-features"
     hints = (
-        "The features are the same in every epoch. What comes with them, besides their values?",
-        "The optimizer holds the encoder too, and moves any parameter that has a gradient.",
-        "To the head, the features should look like a data set: numbers with no history.",
+        "The features are the same in every epoch. What does `features` have, besides its values?",
+        "The optimizer holds the encoder too, and moves every parameter that has a gradient.",
+        "For the head, the features should be like any other data: a tensor with no graph.",
     )
 
     def losses(self, step: int) -> Losses:
@@ -63,9 +63,9 @@ class FrozenFeatures(ValueFitting):
 class LearnedFeatures(ValueFitting):
     id = "ppo-learned-features"
     hints = (
-        "After the first step, do the stored features still come from the encoder's weights?",
-        "A gradient is only right at the weights that made the forward pass.",
-        "No trick can save the encoder's forward pass here: every step makes the last one out of date.",
+        "After the first step, are the stored features still what the encoder would give?",
+        "A gradient is right only for the weights that were used in the forward pass.",
+        "Every step changes the encoder, so you cannot avoid running it again after each step.",
     )
 
     def losses(self, step: int) -> Losses:
@@ -76,9 +76,9 @@ class DeferredEncoder(ValueFitting):
     id = "ppo-deferred-encoder"
     signature = "model, head_optimizer, encoder_optimizer, observations, target, epochs"
     hints = (
-        "Split the graph in two at the features: a part walked in every epoch, and a part walked once.",
-        "A leaf that requires grad ends the walk, and its `.grad` adds up over the epochs.",
-        "backward() also works on a tensor that is not a scalar, if you hand it the gradient to start from.",
+        "Split the graph at the features. One part is walked in every epoch, and the other only once.",
+        "A walk ends at a leaf. If the leaf requires grad, its `.grad` adds up over the epochs.",
+        "`backward()` can start from a tensor of any shape, if you give it the gradient to start with.",
     )
 
     def build(self) -> None:
@@ -118,9 +118,9 @@ class CatalogueEmbeddings(Exercise):
     id = "catalogue-embeddings"
     signature = "item_tower, user_tower, optimizer, items, batches, epochs"
     hints = (
-        "How many backward calls reach the item tower's graph within one epoch?",
-        "The weights change once an epoch, so the embeddings are good for one epoch, and no longer.",
-        "All of an epoch's batches must reach the item tower in a single walk.",
+        "How many backward calls reach the item tower's graph in one epoch?",
+        "The weights change once in each epoch. So the embeddings are right for one epoch, and no longer.",
+        "The gradients of all the batches in an epoch must go through the item tower in a single walk.",
     )
 
     def build(self) -> None:
