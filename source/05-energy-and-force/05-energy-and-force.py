@@ -11,14 +11,13 @@
 # %% [markdown]
 # # 5. Energy and force
 #
-# A loss with a derivative in it: what `create_graph` is for, and which graphs it does not save you from.
+# A loss with a derivative in it: what `create_graph` is for, and which errors it does not prevent.
 #
-# In the thread *PyTorch 用于回归的 Autograd* (autograd for regression), a network learns the energy $E = 1/r$ of
-# two particles at distance $r$. Its slope should match the force $F = -dE/dr$ as well. The asker made a tiny
-# edit to the inputs, and could not explain the result.
+# **After this lesson you can** train a model on its own derivative, say how `create_graph` differs from
+# `retain_graph`, and find a node that all epochs share.
 #
-# Guess `"success"` or `"error at step N"`, where N is the value of `step` when the case raises, or 0 if it
-# has no `step`.
+# **You need** lessons 1 to 3: which operations save a tensor, `torch.autograd.grad`, `detach` and `no_grad`.
+# You need no physics.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import torch
@@ -29,11 +28,22 @@ from torchviz import make_dot
 
 from autograder import check, hint, predict, show
 
+# %%
+from autograder import ask, replay  # isort: skip
+
 # %% [markdown]
 # ## A derivative that can be trained
 #
-# `grad(y, x)` returns a tuple that holds dy/dx, normally as plain numbers. With `create_graph=True` the
-# derivative gets a graph of its own. That graph leans on the first one, so the flag keeps the first one too.
+# Two particles at a distance $r$ have the energy $E = 1/r$. The force between them is $F = -dE/dr$: the slope
+# of the energy, with the opposite sign. A programmer trains a network to predict the energy from $r$. The
+# network's slope should also give the right force. So the loss contains a derivative, and training needs the
+# gradient of that derivative.
+#
+# `grad(y, x)` returns a tuple that holds $dy/dx$. Normally this is a tensor with no graph, so a loss treats
+# it as a constant. With `create_graph=True`, autograd records the walk itself, and the derivative gets a
+# graph.
+#
+# Here $y = wr^2$, so the slope is $dy/dr = 2wr$.
 
 # %%
 w = torch.tensor(2.0, requires_grad=True)
@@ -47,8 +57,36 @@ print("create_graph:", slope.item(), "requires grad:", slope.requires_grad)
 show(make_dot(slope, params={"w": w, "r": r}))
 
 # %% [markdown]
-# Now the thread's network and data, and its loop as `fit`. Each row's energy depends on that row's `r` alone,
-# so the gradient of their sum holds every row's slope.
+# The new graph can lead into the old one, so the old one must stay usable. For that reason,
+# `create_graph=True` also turns on `retain_graph=True`.
+#
+# In this replay, watch the line with `grad`: its walk frees nothing, and it adds nodes. Then
+# `slope.backward()` walks the new nodes, and gives `w` the derivative of $2wr$, which is $2r = 6$.
+
+
+# %%
+def train_a_slope():
+    w = torch.tensor(2.0, requires_grad=True)
+    r = torch.tensor(3.0, requires_grad=True)
+    energy = w * r**2
+    (slope,) = grad(energy, r, create_graph=True)
+    slope.backward()
+
+
+replay(train_a_slope)
+
+# %% [markdown]
+# ## The programmer's loop
+#
+# `problem()` returns the network, 50 distances `r`, and the true energy `E` and force `F` for each.
+# `.view(-1, 1)` arranges the distances as a column, without copying them. `fit` is the training loop. Each of
+# its epochs has two walks: `grad` for the predicted force, and `backward()` for the loss.
+#
+# `grad` starts from a single number, so the code sums the energies. Each energy depends only on its own
+# distance, so the gradient of the sum holds the slope at every distance.
+#
+# Guess `"success"` or `"error at step N"`. N is the value of `step` when the case raises an error, also
+# inside `fit`. It is 0 if there is no `step`.
 
 
 # %% nbgrader={"grade": false, "grade_id": "setup-problem", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -76,7 +114,7 @@ def fit(model, inputs, r, E, F, **backward_flags):
 # %% [markdown]
 # ### Case 5.1
 #
-# The question as first written. `E.data` is `E` without its history, much like `E.detach()`.
+# The first version. `E.data` is `E` without its graph, much like `E.detach()`.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-force-inputs-alias", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -98,17 +136,17 @@ predict(case_5_1, guess_5_1)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# `inputs` is `r` itself. Because of `.view`, `r` is no leaf, so one node *is* shared by all the epochs, but a
-# view's node saves nothing.
+# `inputs` is only another name for `r`. And `r` is not a leaf, because `.view` made it. So all epochs do
+# share one node. But the node of a view saves nothing, so it can be walked many times.
 #
-# The `retain_graph=True` inside `fit` adds nothing: `create_graph=True` implies it.
+# The `retain_graph=True` inside `fit` is not needed: `create_graph=True` already turns it on.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 5.2
 #
-# The asker's edit.
+# The programmer makes a very small edit, which changes no value.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-force-inputs-scaled", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -124,23 +162,29 @@ guess_5_2 = "?"  # "success" or "error at step N"
 guess_5_2 = "error at step 1"
 ### END SOLUTION
 
+# %%
+ask(case_5_2, "two-walks-an-epoch", "?")  # write your guess above first: an answer runs the case
+
 # %% nbgrader={"grade": true, "grade_id": "predict-force-inputs-scaled", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_5_2, guess_5_2)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# `1 * r` is one more node that is built before the loop, and it saves its 1. The inner `grad` keeps the
-# graph, but `loss.backward()` then walks all the way down to `r`, and frees it. In step 1 it is the inner
-# `grad` that finds the node spent.
+# `1 * r` makes one more node before the loop, and this node saves its 1.
+#
+# In step 0, `grad` walks the node and keeps the 1. Then `loss.backward()` walks it too, because `r` requires
+# grad, and frees the 1. In step 1, `grad` comes first, and finds the node spent. Its flags cannot bring back
+# what is already freed.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 5.3
 #
-# The first answer's theory: `inputs = r` is a shallow copy, `1 * r` is a deep copy, and that makes the
-# difference. Here is another deep copy.
+# The programmer cannot explain this error, asks for help, and gets a theory: `inputs = r` shares the memory
+# of `r`, but `1 * r` makes a copy, and the copy is the cause. We can test the theory with another way to
+# copy.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-force-inputs-cloned", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -162,13 +206,13 @@ predict(case_5_3, guess_5_3)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# So the theory is wrong. `clone` copies the data as `1 * r` does, but its node saves nothing. What counts is
-# what the shared node saved.
+# The theory is wrong. `clone` makes a copy, as `1 * r` does, but its node saves nothing. What matters is
+# whether the shared node saved a tensor.
 #
 # </details>
 
 # %% [markdown]
-# Here are both copies, after one backward call.
+# Here are both copies, after one backward call. Only one of the two nodes is spent.
 
 # %%
 r = torch.linspace(0.95, 3, 50, requires_grad=True)
@@ -179,8 +223,9 @@ show({"1 * r": scaled, "r.clone()": cloned})
 # %% [markdown]
 # ### Case 5.4
 #
-# That answer's demonstration, and one more of its claims: that `requires_grad=True` lets the gradient change
-# `r`.
+# The theory came with a demonstration, which is the first half of this case. An **alias** is a second name
+# for the same tensor. The second half tests one more claim: that with `requires_grad=True`, the gradient
+# changes the value of `r`.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-alias-or-copy", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -207,15 +252,17 @@ predict(case_5_4, guess_5_4)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The demonstration is true, and has nothing to do with the error. The other claim is false: backward writes
-# to `r.grad`, and never to `r`.
+# The demonstration is right: the alias changes with `r`, and the copy does not. But that does not explain the
+# error.
+#
+# The other claim is false. `backward()` writes to `r.grad`, and does not change `r`.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 5.5
 #
-# Case 5.1 without `.data`.
+# This is case 5.1 without `.data`. Look at how `problem` computes `E` and `F`.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-force-target-attached", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -237,16 +284,18 @@ predict(case_5_5, guess_5_5)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# `E` has a graph, and `problem` has already walked it to get the true force. The very first `loss.backward()`
-# is that graph's second walk.
+# `E` has a graph, and `problem` has already walked that graph to get the true force. Without `.data`, the
+# loss leads into it. So the very first `loss.backward()` is the second walk of that graph.
 #
 # </details>
 
 # %% [markdown]
 # ## Two repairs
 #
-# Fit both energy and force: the loss is `mse(model(r), energy) + mse(-d model(r)/dr, force)`. The grader
-# accepts `create_graph=True` on a call whose result is differentiated again.
+# Train the model on both energy and force. The loss is the mean squared error of the predicted energy, plus
+# that of the predicted force. Its formula is right, and both terms must train the model.
+#
+# In this lesson, the check accepts `create_graph=True` on a call whose result is differentiated again.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-energy-and-force", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -278,10 +327,11 @@ check("energy-and-force", train, seed=68, size=321, epochs=25, brief=True)
 ### END HIDDEN TESTS
 
 # %%
-hint("energy-and-force")  # if you are stuck: each run gives one more
+hint("energy-and-force")  # if you need help: each run gives one more hint
 
 # %% [markdown]
-# The same loss, but this loop works out its own targets.
+# The next loop has the same loss. But it computes the **targets** itself: the true energy and force, which
+# the predictions are compared with. The targets should be constants.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-force-targets", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -316,15 +366,18 @@ check("force-targets", train, seed=95, size=301, epochs=25, brief=True)
 ### END HIDDEN TESTS
 
 # %%
-hint("force-targets")  # if you are stuck: each run gives one more
+hint("force-targets")  # if you need help: each run gives one more hint
 
 # %% [markdown]
-# ## What the answers propose
+# ## Test the advice
+#
+# The programmer got three suggestions for the loop with `1 * r`. For each one, ask two things. Does it run?
+# And does it still train the force?
 
 # %% [markdown]
 # ### Case 5.6
 #
-# The first answer's first proposal: `r` does not require grad.
+# The first suggestion: make `r` without `requires_grad`. It came with this loop.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-energy-only-plain-input", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -353,15 +406,15 @@ predict(case_5_6, guess_5_6)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# `inputs` has no graph, so nothing is shared. But compare this loss with the one in `fit`: the force term has
-# gone, and it was the point of the question.
+# `inputs` has no graph, so the epochs share no node. But compare this loss with the one in `fit`. The force
+# term is missing, and the programmer wanted to learn the force.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 5.7
 #
-# The same proposal, in the asker's own loop.
+# The same suggestion, in the programmer's own loop.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-force-plain-input", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -377,21 +430,24 @@ guess_5_7 = "?"  # "success" or "error at step N"
 guess_5_7 = "error at step 0"
 ### END SOLUTION
 
+# %%
+ask(case_5_7, "force-of-plain-input", "?")  # write your guess above first: an answer runs the case
+
 # %% nbgrader={"grade": true, "grade_id": "predict-force-plain-input", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_5_7, guess_5_7)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# There is no derivative with respect to a tensor that does not require grad. The proposal ran only because it
-# dropped the force.
+# `grad` cannot differentiate with respect to a tensor that does not require grad, because no path to it was
+# recorded. The first suggestion ran only because its loop had no force term.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 5.8
 #
-# That answer's second proposal.
+# The second suggestion: compute the inputs under `no_grad`. It came with this loop.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-energy-only-no-grad", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -420,15 +476,15 @@ predict(case_5_8, guess_5_8)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# Again it runs only without the force term. `no_grad` cuts the path from `r` to the model, so with that term
-# the inner `grad` raises at step 0.
+# Again, it runs only because the force term is missing. Under `no_grad`, the path from `r` to `inputs` is not
+# recorded. With the force term, `grad` finds no path to `r`, and raises an error at step 0.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 5.9
 #
-# The second answer's proposal.
+# The third suggestion: pass `retain_graph=True` to `loss.backward()`.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-force-retain-graph", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -447,18 +503,24 @@ guess_5_9 = "success"
 # %% nbgrader={"grade": true, "grade_id": "predict-force-retain-graph", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_5_9, guess_5_9)
 
+# %%
+ask(case_5_9, "inputs-under-retain-graph", "?")
+
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The losses are those of case 5.1, and the gradients are right, because no weight went into the shared node.
-# But the whole of each epoch's graph is kept, to protect one saved 1.
+# The losses are the same as in case 5.1, and the gradients are right. No weight went into `1 * r`, so that
+# result cannot become stale.
+#
+# Memory does not grow, because each epoch's graph is deleted when the next epoch replaces its variables. But
+# until then, all of its saved tensors stay, which raises the peak. Only one of them was needed again: the 1.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 5.10
 #
-# No answer in the thread proposes this.
+# Nobody suggested this version.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-force-recomputed", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -487,16 +549,16 @@ predict(case_5_10, guess_5_10)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# Each epoch makes its own `1 * r`. The inner call builds on the graph and the outer call frees all of it,
-# which is how `create_graph=True` is meant to be used.
+# Each epoch makes its own `1 * r`. `grad` keeps the graph and adds to it, and then `loss.backward()` frees
+# the saved tensors. This is the normal way to use `create_graph=True`.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 5.11
 #
-# Is the flag needed at all? Three runs from the same start, with the force term weighted by 1 or by 0. Also
-# decide which of them will learn the force.
+# Is `create_graph` needed at all? This case trains three times, from the same starting weights. The force
+# term is multiplied by `weight`, so `weight=0` turns it off.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-force-without-create-graph", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -521,26 +583,33 @@ guess_5_11 = "?"  # "success" or "error at step N"
 guess_5_11 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_5_11, "three-force-runs", "?")  # write your guess above first: an answer runs the case
+
 # %% nbgrader={"grade": true, "grade_id": "predict-force-without-create-graph", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_5_11, guess_5_11)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# Without `create_graph`, the predicted force is a constant. It adds to the loss's value and nothing to its
-# gradient, so the result is that of having no force term.
+# Without `create_graph`, the predicted force is a constant. It changes the value of the loss, but not its
+# gradient. So the second run learns exactly what the third run learns, which has no force term.
 #
-# It is `retain_graph=True` that makes this silent. With neither flag, the inner `grad` frees the model's
-# graph, and `backward()` raises at step 0.
+# `retain_graph=True` hides this fault. With neither flag, `grad` frees the saved tensors of the model's
+# graph, and `backward()` raises an error at step 0.
 #
 # </details>
 
 # %% [markdown]
 # ## On your own: a damped spring
 #
-# The network gives a spring's position $u$ from the scaled time `t / duration`. It should match the
-# observations, and obey $u'' + 0.5u' + 4u = 0$, with derivatives taken with respect to `t`. The loss's
-# formula is right as it stands.
+# An object on a spring moves up and down, and friction slows it. The network predicts its position $u$ from
+# the scaled time `t / duration`. The velocity $u'$ and the acceleration $u''$ are the first and second
+# derivatives of $u$ with respect to `t`.
+#
+# The position should match `observed`, and obey the equation $u'' + 0.5u' + 4u = 0$. The left side of this
+# equation is called the **residual**. The formula of the loss is right. Every part of it must train the
+# model.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-damped-spring", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -575,10 +644,12 @@ check("damped-spring", train, seed=84, size=325, epochs=26, brief=True)
 ### END HIDDEN TESTS
 
 # %%
-hint("damped-spring")  # if you are stuck: each run gives one more
+hint("damped-spring")  # if you need help: each run gives one more hint
 
 # %% [markdown]
 # ## The rule to keep
 #
-# **Use `create_graph=True` when the loss must train through a derivative.** Build all that lies between the
+# **Use `create_graph=True` when the loss must train through a derivative.** Compute everything between the
 # input and the loss inside the loop.
+#
+# The story comes from the forum thread *PyTorch 用于回归的 Autograd* (autograd for regression).

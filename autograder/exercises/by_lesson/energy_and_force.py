@@ -27,9 +27,9 @@ class EnergyAndForce(Potential):
     id = "energy-and-force"
     signature = "model, optimizer, r, energy, force, epochs"
     hints = (
-        "Which node is made once, before the loop? What does it save?",
-        "The force is a derivative with respect to `r`, so the path from `r` to the model must stay whole.",
-        "The create_graph=True is needed. Look instead at where `inputs` is computed.",
+        "Which node is made only once, before the loop? What does it save?",
+        "The force is a derivative with respect to `r`, so the path from `r` to the model must be recorded.",
+        "`create_graph=True` is needed here. Look instead at where `inputs` is computed.",
     )
 
 
@@ -37,9 +37,9 @@ class ForceTargets(Potential):
     id = "force-targets"
     signature = "model, optimizer, r, epochs"
     hints = (
-        "This one fails at step 0. Which call before the loop has already walked a graph?",
-        "`force` comes out of autograd.grad with no history. What about `energy`?",
-        "A target is data. The loss's graph should end at it, but only after the true force has been taken.",
+        "This loop fails at step 0. Which call before the loop has already walked a graph?",
+        "`grad` returns `force` with no graph. Does `energy` have one?",
+        "A target should have no graph. But you need the graph of `energy` until `force` has been computed.",
     )
 
 
@@ -48,9 +48,10 @@ class DampedSpring(Exercise):
     signature = "model, optimizer, t, duration, observed, epochs"
     needs_higher_derivative = True
     hints = (
-        "There are two faults. For the loud one, look for a node that is made once and saves something.",
-        "Check `requires_grad` on `velocity` and on `acceleration`. The loss must train through both.",
-        "Keeping the old graph and building a graph of the derivative are two different requests.",
+        "There are two faults. "
+        "For the one that raises an error, find a node that is made once and saves a tensor.",
+        "Print `requires_grad` for `velocity` and for `acceleration`. The loss must train through both.",
+        "One flag only keeps the old graph. The other also records a graph for the derivative.",
     )
 
     def build(self) -> None:
