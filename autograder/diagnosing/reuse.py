@@ -43,7 +43,7 @@ def explain_kept(reuse: Reuse) -> Finding:
     )
     fix = "Sum the losses and call backward once, or build the graph again before each call."
     story = related(
-        (reuse.earlier and innermost(reuse.earlier.at.stack), "goes through it, and keeps it"),
+        (innermost(reuse.earlier.at.stack if reuse.earlier else ()), "goes through it, and keeps it"),
         (reuse.used and innermost(reuse.used.stack), "uses it again"),
         (innermost(reuse.call.at.stack), "goes through it again"),
     )
