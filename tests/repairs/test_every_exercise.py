@@ -34,6 +34,11 @@ def rewritten(pattern, replacement, source):
     return result
 
 
+def failed_apart_from_budget(verdict):
+    """Whatever is kept also raises the peak, which may take it over an exercise's budget."""
+    return set(failures(verdict)) - {"budget"}
+
+
 @every_exercise
 def test_the_starter_fails(exercise):
     failed = set(failures(verdict_of(exercise, starter(exercise), **SHORT)))
@@ -58,13 +63,15 @@ def test_retain_graph_fails_on_retention_alone(exercise):
     source = rewritten(
         r"(\.backward\(|grad\(loss, parameters)\)", r"\1, retain_graph=True)", answer(exercise)
     )
-    assert set(failures(verdict_of(exercise, source.replace("(, ", "("), **SHORT))) == {"no retention"}
+    assert failed_apart_from_budget(verdict_of(exercise, source.replace("(, ", "("), **SHORT)) == {
+        "no retention"
+    }
 
 
 @every_exercise
 def test_a_leak_fails_on_memory_alone(exercise):
     source = rewritten(r"optimizer\.step\(\)", r"\g<0>; kept.append(torch.ones(256, 64))", answer(exercise))
-    assert set(failures(verdict_of(exercise, source, {"kept": []}, **SHORT))) == {"memory"}
+    assert failed_apart_from_budget(verdict_of(exercise, source, {"kept": []}, **SHORT)) == {"memory"}
 
 
 @every_exercise
