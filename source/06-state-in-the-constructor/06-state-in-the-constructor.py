@@ -11,14 +11,17 @@
 # %% [markdown]
 # # 6. State in the constructor
 #
-# Tensors that a module computes too early, and tensors that lose their history on the way, in an ODE model.
+# Tensors that a module computes too early, and tensors that lose their history on the way, in a model of an
+# epidemic.
 #
-# The asker of *Why is `retain_graph=True` needed in some case but not in other* fits an epidemic model with
-# the solver torchdiffeq. People are **S**usceptible, **I**nfected or **R**ecovered. I and R are observed; the
-# starting S and the rates `beta` and `gamma` are to be learned.
+# **After this lesson you can:**
 #
-# Guess `"success"` or `"error at step N"`, where N is the value of `step` when the case raises. Also ask
-# yourself which parameters get a gradient.
+# - find the line that cuts a parameter out of the graph, when its `.grad` stays `None`;
+# - decide what belongs in a module's `__init__`, and what belongs in `forward`;
+# - check that the optimizer holds the same tensors that the model uses.
+#
+# **It assumes** lessons 1 to 5, and that you have written an `nn.Module`. You need to know nothing about
+# epidemics or differential equations.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import torch
@@ -29,12 +32,59 @@ from torchviz import make_dot
 
 from autograder import check, hint, predict, show
 
+# %%
+from autograder import ask  # isort: skip
+
 # %% [markdown]
-# `odeint(f, y0, times)` follows dy/dt = `f(t, y)` from `y0`. It is made of ordinary tensor operations, so
-# autograd records it like any other code.
+# ## The story
 #
-# We keep the thread's data and equations, to get its figures. Its dS/dt lacks the minus sign of a real SIR
-# model; the repair exercises put that right.
+# A programmer wants to fit a model of an epidemic to data. The first step of training works. The second
+# raises *Trying to backward through the graph a second time*. That is strange, because the loop calls the
+# model again in every step.
+#
+# To get help, the programmer writes a smaller version of the model. Now the error is gone, but the model does
+# not seem to learn. In this lesson you find the causes of both problems. The story comes from the PyTorch
+# forum thread *Why is `retain_graph=True` needed in some case but not in other*.
+#
+# ## An equation and its solver
+#
+# An **ordinary differential equation**, or **ODE**, says how fast some numbers change over time. The numbers
+# are the **state**, `y`. A function `derivative(t, y)` gives their rates of change at time `t`.
+#
+# A **solver** starts from an initial state, `y0`. It moves forward in time in small jumps, and calls
+# `derivative` to compute each jump. We use the solver `odeint`, from the library torchdiffeq. `method="rk4"`
+# chooses its formula for a jump. In this example, an amount starts at 8 and shrinks:
+
+# %%
+rate = torch.tensor(0.5, requires_grad=True)
+path = odeint(lambda t, y: -rate * y, torch.tensor(8.0), torch.arange(3.0), method="rk4")
+print("the amount at times 0, 1 and 2:", [round(amount, 1) for amount in path.tolist()])
+
+path[-1].backward()
+print(f"rate.grad: {rate.grad:.1f}")
+
+# %% [markdown]
+# The solver is made of ordinary tensor operations, so autograd records it like any other code. That is how
+# `rate` got a gradient. It is negative, because a higher rate leaves a smaller amount.
+#
+# ## The epidemic
+#
+# The state has three numbers, which count three groups of people:
+#
+# | group | who they are | what we know |
+# | --- | --- | --- |
+# | `y[0]`, **S** | susceptible: they can still become ill | Nothing. The model learns the starting value, `S`. |
+# | `y[1]`, **I** | infected: they are ill now | It is in the data. |
+# | `y[2]`, **R** | recovered: they were ill before | It is in the data. |
+#
+# This is called an **SIR model**. It has two more parameters to learn: `beta` says how fast the illness
+# spreads, and `gamma` how fast people recover.
+#
+# `derivative` computes three rates of change, and the solver needs them as one tensor. The argument `join` is
+# the function that makes this tensor. `f64` is a short name for `torch.tensor` in float64.
+#
+# The cases keep the programmer's data and equations, with one mistake in them: the rate for S should have a
+# minus sign. That makes no difference to the graph, and the repair tasks have the right sign.
 
 
 # %% nbgrader={"grade": false, "grade_id": "setup-model", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -59,8 +109,9 @@ class Sir(nn.Module):
 
 
 # %% [markdown]
-# Each case adds a `forward` that takes the starting I and R, and chooses how `solve` joins three rates into
-# one tensor. `fit` takes three steps.
+# Each case adds its own `forward`, which takes `start`: the starting I and R. Then `fit` trains the model for
+# three steps, and prints the gradients. The solver returns one row for each time, so `[1:, 1:]` picks I and R
+# at times 1 and 2.
 
 
 # %% nbgrader={"grade": false, "grade_id": "setup-fit", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -79,9 +130,17 @@ def fit(model):
 
 
 # %% [markdown]
+# ## Joining tensors
+#
+# For each case, guess `"success"` or `"error at step N"`. N is the value of `step` when the case raises.
+#
+# "Success" means only that nothing raises. So some cases have a second question, in an `ask` cell. It has no
+# points. Run that cell to see the question, then replace its `"?"` and run it again.
+#
 # ### Case 6.1
 #
-# The asker's minimal example, shortened. `f64` is `torch.tensor` in float64.
+# This is the programmer's smaller version. It uses `f64` to join the initial state, and again to join the
+# rates.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-sir-rewrapped-rhs", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -100,21 +159,28 @@ guess_6_1 = "?"  # "success" or "error at step N"
 guess_6_1 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_6_1, "sir-beta-gradient", "?")  # answer this before you run the next cell
+
 # %% nbgrader={"grade": true, "grade_id": "predict-sir-rewrapped-rhs", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_6_1, guess_6_1)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# `torch.tensor` reads the numbers out of its argument, and makes a new leaf with no history.
-# `requires_grad=True` gives backward somewhere to go, so nothing raises, but no walk reaches a parameter.
+# `torch.tensor` copies the numbers out of its argument, and makes a new leaf. The new leaf has no
+# **history**: no nodes lead from it back to `beta` or `gamma`. We say that the graph is **cut** there.
 #
-# The thread says that the gradients are 0. They are `None`: never computed.
+# With `requires_grad=True`, the loss still has a graph, so backward runs and nothing raises. But backward
+# stops at the new leaves, and never reaches a parameter.
+#
+# The programmer reported that the gradients were 0. In fact they are `None`. A gradient of 0 was computed.
+# `None` means that backward never arrived, and the optimizer skips such a parameter.
 #
 # </details>
 
 # %% [markdown]
-# The same cut, in small. The parameter is not in the second graph at all.
+# Here is the same cut in three lines. The picture has two separate graphs, and `beta` is in only one of them.
 
 # %%
 beta = torch.tensor(0.11, requires_grad=True)
@@ -125,7 +191,8 @@ show(make_dot((rate, rewrapped.sum()), params={"beta": beta, "rewrapped": rewrap
 # %% [markdown]
 # ## Repair the cuts
 #
-# `S`, `beta` and `gamma` each have shape `(1,)`, and all three must learn. Take one step for each batch.
+# Make `S`, `beta` and `gamma` all learn. Each has shape `(1,)`, and `start` has shape `(2,)`. Keep the
+# equations, the solver and the loss as they are, and take one optimizer step for each batch.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-sir-rewrapped", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -169,7 +236,9 @@ hint("sir-rewrapped")  # if you are stuck: each run gives one more
 # %% [markdown]
 # ### Case 6.2
 #
-# The asker's next attempt, which builds `y0` in the constructor.
+# Back to the story. After some advice, the programmer joins the rates with `torch.cat`. This version builds
+# `y0` in the **constructor**, which is the method `__init__`. Then `forward` writes the starting I and R into
+# it.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-sir-rewrapped-state", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -192,28 +261,34 @@ guess_6_2 = "?"  # "success" or "error at step N"
 guess_6_2 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_6_2, "sir-missing-gradients", "?")  # answer this before you run the next cell
+
 # %% nbgrader={"grade": true, "grade_id": "predict-sir-rewrapped-state", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_6_2, guess_6_2)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# `torch.cat` is recorded, so the rates now learn. These nine figures are the ones printed in the thread, to
-# all four decimals.
+# Autograd records `torch.cat`, so backward now reaches `beta` and `gamma`.
 #
-# `S.grad` is still `None`, which puzzled the asker: `y0` goes through `torch.tensor` too.
+# `S.grad` is still `None`, and the programmer could not see why. There is a second cut: `y0` is made by
+# `f64`, which is `torch.tensor`. It copied the number 0.5 out of `S`, and kept no link to `S`.
 #
 # </details>
 
 # %% [markdown]
 # ## The constructor runs once
 #
-# The thread's first model cannot be run as posted, so cases 6.3 and 6.4 are reconstructions.
-
-# %% [markdown]
+# Now for the error at the start of the story. The programmer did not share all of that first model, so cases
+# 6.3 and 6.4 are our reconstructions.
+#
+# You have met two errors. The **second-time error** says that backward reached a node that an earlier call
+# had freed. The **in-place error** says that a tensor was changed after a node had saved it.
+#
 # ### Case 6.3
 #
-# Now `y0` is joined with `torch.cat` as well.
+# The constructor now joins `y0` with `torch.cat` too.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-ode-state-in-init", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -236,33 +311,30 @@ guess_6_3 = "?"  # "success" or "error at step N"
 guess_6_3 = "error at step 1"
 ### END SOLUTION
 
+# %%
+ask(case_6_3, "sir-written-state-error", "?")  # answer this before you run the next cell
+
 # %% nbgrader={"grade": true, "grade_id": "predict-ode-state-in-init", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_6_3, guess_6_3)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# `y0` now has a history, and it lives on the module. Each write into it adds a `CopySlices` node to that
-# history. This node is an exception to lesson 2's rule: one walk spends it, even though it saved no tensor.
-# Step 1 writes on top of step 0's node, and then walks through it.
+# `y0` now has a history, and the module keeps `y0` from one step to the next. Each write,
+# `self.y0[1:] = start`, adds a node called `CopySlices` on top of that history.
+#
+# One backward call frees a `CopySlices` node, even if it saved no tensor. Step 0 frees the first one. Step 1
+# adds a second one on top of it, and its backward call must go through both.
+#
+# So calling the model again does not give a completely new graph. A part of the old graph is stored in the
+# model.
 #
 # </details>
 
 # %% [markdown]
-# Here is such a `y0` after two writes, with a backward call between them.
-
-# %%
-S = torch.tensor([0.5], requires_grad=True)
-y0 = torch.cat([S, torch.zeros(2)])
-y0[1:] = torch.tensor([2.0, 3.0])
-y0.sum().backward()
-y0[1:] = torch.tensor([4.0, 5.0])
-show(y0)
-
-# %% [markdown]
 # ### Case 6.4
 #
-# The same, but `y0` is never written to.
+# The constructor is almost the same, but `forward` never writes into `y0`.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-ode-state-stale", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -286,22 +358,29 @@ guess_6_4 = "?"  # "success" or "error at step N"
 guess_6_4 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_6_4, "sir-unwritten-state", "?")  # answer this before you run the next cell
+
 # %% nbgrader={"grade": true, "grade_id": "predict-ode-state-stale", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_6_4, guess_6_4)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The only shared node is the `cat`, which saves nothing. So `S` gets a gradient and moves, but `y0` is a
-# copy, made once. The solver never sees what `S` has learned.
+# The steps share only the node of `torch.cat`. It saves nothing, so backward can go through it many times.
+# `S` gets a gradient, and the optimizer changes it.
+#
+# But `torch.cat` made a copy of `S`, once, in the constructor. A result does not change when its input
+# changes later. So `y0` is **stale**: it holds an old value. The solver never sees what `S` has learned, and
+# no error tells you.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 6.5
 #
-# The thread's model also calls `.to(device)` on a new parameter. A change of dtype stands in for a move to a
-# GPU.
+# The first model had one more suspicious line: it called `.to(device)` on a new parameter. Here we change the
+# dtype instead of the device, so that you need no GPU. `torch.ones(1)` is float32.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-parameter-to-device", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -328,23 +407,30 @@ guess_6_5 = "?"  # "success" or "error at step N"
 guess_6_5 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_6_5, "converted-parameters", "?")  # answer this before you run the next cell
+
 # %% nbgrader={"grade": true, "grade_id": "predict-parameter-to-device", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_6_5, guess_6_5)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# With nothing to change, `.to` returns the parameter itself. Otherwise it returns a copy, which is no leaf
-# and no `nn.Parameter`: the module does not list it, and it never moves. Such code can work on a CPU and stop
-# learning on a GPU.
+# If there is nothing to change, `.to` returns the parameter itself. So `same` is a parameter.
+#
+# Otherwise `.to` returns a copy. The copy is the result of an operation, so it is not a leaf, and not an
+# `nn.Parameter`. The module does not list `other` in `parameters()`, and the optimizer never gets it.
+#
+# A move to a GPU makes a copy too. So such code can learn on a CPU, and stop learning on a GPU. To be safe,
+# build the module first, and then call `model.to(device)`.
 #
 # </details>
 
 # %% [markdown]
 # ## Repair the constructor
 #
-# The optimizer holds `S`, `beta` and `gamma`, and each step must use their present values. You may change the
-# class as well as `train`.
+# The optimizer holds `S`, `beta` and `gamma`. All three must learn, and each step must compute with their
+# current values. Take one step for each batch. You may change the class as well as `train`.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-ode-initial-state", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -406,7 +492,7 @@ hint("ode-initial-state")  # if you are stuck: each run gives one more
 # %% [markdown]
 # ### Case 6.6
 #
-# One more version, which the thread never shows.
+# One last version. It has no constructor of its own.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-sir-repaired", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -424,23 +510,33 @@ guess_6_6 = "?"  # "success" or "error at step N"
 guess_6_6 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_6_6, "sir-last-gradients", "?")  # answer this before you run the next cell
+
 # %% nbgrader={"grade": true, "grade_id": "predict-sir-repaired", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_6_6, guess_6_6)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# `y0` is joined on every pass, from the present `S`. All three parameters learn. The first step's other
-# figures are those of case 6.2; later ones differ, because `S` moves now.
+# `forward` joins a new `y0` in every step, from the current `S`. Nothing is cut, stale or shared, and all
+# three parameters learn. This solves both of the programmer's problems.
+#
+# Compare the output with case 6.2. In the first step, `beta.grad`, `gamma.grad` and the loss are the same.
+# After that they differ, because `S` now changes too.
 #
 # </details>
 
 # %% [markdown]
-# ## On your own: a drug's clearance
+# ## On your own: a drug in the blood
 #
-# A dose leaves the blood at the rate `exp(log_rate)`, and the measured concentration is the amount divided by
-# `volume`. The optimizer holds the `log_rate` and `volume` that `train` is given, and both must learn. Keep
-# the solver as it is.
+# A patient gets a dose of a drug, and the body slowly removes it. The amount in the blood shrinks at the rate
+# `exp(log_rate)`. We learn the logarithm so that the rate always stays positive. A blood test measures the
+# amount divided by `volume`.
+#
+# The optimizer holds the `log_rate` and `volume` that `train` receives. Both must learn, and each epoch must
+# compute with their current values. Take one step in each epoch, and keep the solver and the loss as they
+# are.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-drug-clearance", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -493,4 +589,5 @@ hint("drug-clearance")  # if you are stuck: each run gives one more
 # %% [markdown]
 # ## The rule to keep
 #
-# **Store parameters; compute everything else from them in `forward`**, with operations that autograd records.
+# **Store the parameters, and compute everything else from them in `forward`.** Use operations that autograd
+# records, such as `torch.cat`. `torch.tensor` and `nn.Parameter` both start a new leaf.

@@ -11,12 +11,15 @@
 # %% [markdown]
 # # 8. State across batches
 #
-# Hidden states, running statistics and buffers: carry the value forward, and leave the history behind.
+# Hidden states, running means and buffers: pass the value on to the next batch, and leave its graph behind.
 #
-# Your recurrent network reads a long signal in chunks, and takes a step after each. Its memory of the signal,
-# the hidden state, has to pass from one chunk to the next.
+# **After this lesson you can:**
 #
-# Guess `"success"` or `"error at step N"`, where N is the value of `step` when the case raises.
+# - find the tensor that joins one batch's graph to the next;
+# - train a recurrent network on a long signal, one piece at a time;
+# - explain why `retain_graph=True` does not repair such a loop.
+#
+# **It assumes** lessons 1 to 5, and `peak_memory` from lesson 7. Recurrent networks are explained here.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import torch
@@ -26,11 +29,27 @@ from torchviz import make_dot
 
 from autograder import check, explain, hint, peak_memory, predict, show
 
+# %%
+from autograder import ask  # isort: skip
+
 # %% [markdown]
+# ## The story
+#
+# An engineer has a year of readings from a sensor, and wants a network to predict the next reading. One graph
+# for the whole year would not fit in memory. So she cuts the signal into short pieces, called **chunks**, and
+# takes an optimizer step after each one.
+#
+# The network should not forget everything at the end of a chunk. So she passes its memory on to the next
+# chunk. What else does she pass on with it?
+#
 # ## A hidden state
 #
-# A cell computes the next state from an input and the last state. Over several ticks the graph becomes a
-# chain, and walking it is *backpropagation through time*.
+# A **recurrent network** reads a signal one reading at a time. We call each of these moments a **tick**. The
+# network keeps what it remembers in a tensor, the **hidden state**.
+#
+# At each tick, a small module called the **cell** computes the new state from the reading and the old state:
+# `state = cell(x, state)`. It uses the same weights at every tick. Here is a very small cell, with one weight
+# and no readings, after three ticks:
 
 # %%
 w = torch.tensor(0.5, requires_grad=True)
@@ -40,9 +59,17 @@ for tick in range(3):
 show(make_dot(state, params={"w": w}))
 
 # %% [markdown]
+# Each state is computed from the one before it, so the graph is a chain. Backward goes along the chain, from
+# the last tick to the first. This is called **backpropagation through time**.
+#
+# For each case, guess `"success"` or `"error at step N"`. N is the value of `step` when the case raises. An
+# `ask` cell has a second question, with no points. Run it to see the question, then replace its `"?"` and run
+# it again.
+#
 # ### Case 8.1
 #
-# Three chunks of five ticks each.
+# This is the engineer's loop, with three chunks of five ticks. `nn.RNNCell(2, 8)` is PyTorch's simplest cell.
+# Each reading has 2 numbers, and the state has 8. The loop reads 4 signals at the same time.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-state-carried", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -71,25 +98,18 @@ predict(case_8_1, guess_8_1)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The second chunk's chain starts at the first chunk's last node. Its walk does not stop at the chunk's edge,
-# and runs on into spent nodes.
+# She passes on the graph as well as the value. At the end of chunk 0, `state` has a `grad_fn`, and chunk 1
+# builds its chain on top of that node.
+#
+# Autograd knows nothing about chunks. The second backward call goes through chunk 1, and continues into chunk
+# 0. The first call has already freed those nodes.
 #
 # </details>
 
 # %% [markdown]
-# The same in small: two chunks of one tick, after the first one's backward call.
-
-# %%
-w = torch.tensor(0.5, requires_grad=True)
-first = torch.tanh(w * torch.tensor(1.0))
-first.backward()
-second = torch.tanh(w * first)
-show({"chunk 0": first, "chunk 1": second})
-
-# %% [markdown]
 # ### Case 8.2
 #
-# With the flag that the error message advises.
+# The error message suggests `retain_graph=True`, so the engineer tries it.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-state-retained", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -112,21 +132,28 @@ guess_8_2 = "?"  # "success" or "error at step N"
 guess_8_2 = "error at step 1"
 ### END SOLUTION
 
+# %%
+ask(case_8_2, "retained-cell-error", "?")  # answer this before you run the next cell
+
 # %% nbgrader={"grade": true, "grade_id": "predict-state-retained", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_8_2, guess_8_2)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The first chunk's nodes saved the recurrent weight, and the step changed it in place. The flag has traded
-# one error for the other.
+# The flag keeps the saved tensors of chunk 0. One of them is the cell's weight, which multiplies the old
+# state. Then `optimizer.step()` changes that weight in place.
+#
+# The second backward call still continues into chunk 0. It needs the old weight there, and finds that it has
+# changed. The flag has only replaced one error with another.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 8.3
 #
-# The same flag, for a state that fades by a fixed factor.
+# She keeps the flag, and tries a simpler cell. This one multiplies the old state by the constant 0.9, and not
+# by a weight. One state takes 100 kB.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-leaky-state-retained", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -152,22 +179,34 @@ guess_8_3 = "?"  # "success" or "error at step N"
 guess_8_3 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_8_3, "fading-state-growth", "?")  # answer this before you run the next cell
+
 # %% nbgrader={"grade": true, "grade_id": "predict-leaky-state-retained", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_8_3, guess_8_3)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# No node here saves a weight, so no version check fails. Instead the chain never ends: memory grows, each
-# walk is longer than the last, and it runs through activations that older weights computed.
+# No node here saves a weight. The layer's input needs no gradient, so the layer saves only that input. The
+# optimizer changes nothing that was saved, and nothing raises.
+#
+# But the chain never ends. Memory grows with every chunk, and every backward call takes longer than the one
+# before. Each call also uses saved tensors that were computed with older weights. This is worse than an
+# error, because nothing warns you.
 #
 # </details>
 
 # %% [markdown]
-# ## Repair the chunked loop
+# ## Repair the loop over chunks
 #
-# The state's **value** must carry on from chunk to chunk. Gradients must reach back to the start of the
-# chunk, and stop there. This is *truncated* backpropagation through time.
+# Each chunk has readings `xs` and a target `y`. The `head` is a layer that turns the last state into a
+# prediction. Take one step for each chunk, and start from the `state` that you are given.
+#
+# - The state's **value** must pass from each chunk to the next.
+# - Gradients must go back through every tick of the chunk, and **stop at its start**.
+#
+# This is called **truncated** backpropagation through time. "Truncated" means "cut short".
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-carried-state", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -201,14 +240,18 @@ check("carried-state", train, seed=81, size=319, epochs=23, brief=True)
 hint("carried-state")  # if you are stuck: each run gives one more
 
 # %% [markdown]
-# ## A running statistic
+# ## A running mean
 #
-# State need not look like state. Anything that is updated from a model's output is a candidate.
-
-# %% [markdown]
+# A tensor can be a state without having that name. Look for any variable whose new value is computed from its
+# old value and a model's output.
+#
+# A **running mean** is an average that is updated with each batch. Here it keeps 90% of its old value, and
+# takes 10% from the new batch. The `encoder` is a network that turns each input into a few numbers, its
+# **features**.
+#
 # ### Case 8.4
 #
-# A running mean of the features, kept for the log.
+# The running mean of the features is kept only to be printed.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-running-mean-logged", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -227,21 +270,26 @@ guess_8_4 = "?"  # "success" or "error at step N"
 guess_8_4 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_8_4, "logged-mean-reach", "?")  # answer this before you run the next cell
+
 # %% nbgrader={"grade": true, "grade_id": "predict-running-mean-logged", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_8_4, guess_8_4)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The mean is no part of the loss, so no walk enters its chain. The chain still grows with every batch, and
-# keeps every batch's nodes alive.
+# The loss does not use `mean`, so no backward call starts from it or goes through it. Nothing raises.
+#
+# But each new `mean` is computed from the old one. Its chain grows with every batch, and holds the encoder's
+# nodes from all of them. It is a slow leak, like the total in case 7.2.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 8.5
 #
-# Now the mean centres the features.
+# Now the loss uses the mean: it is subtracted from the features.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-running-mean-used", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -266,13 +314,30 @@ predict(case_8_5, guess_8_5)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The loss depends on the mean, and the mean on every earlier batch. It is a hidden state under another name.
+# The loss depends on `mean`, and `mean` depends on every earlier batch. So the backward call of step 1 goes
+# into the nodes of step 0, which are freed. This is case 8.1 again, and `mean` is the hidden state.
 #
 # </details>
 
 # %% [markdown]
-# Repair it. Update the mean with each batch and then use it, as here, but treat it as a plain statistic: **no
-# gradient** passes through it, and it keeps no old graph alive.
+# Here is a small `mean` after two batches, just before the second backward call. Find the freed nodes, and
+# the path that leads to them.
+
+# %%
+w, mean = torch.tensor(0.5, requires_grad=True), torch.tensor(0.0)
+mean = mean + w.tanh()
+mean.backward()
+mean = mean + w.tanh()
+show(mean)
+
+# %% [markdown]
+# ## Repair the running mean
+#
+# For each batch, first update the mean, then subtract it from the features, and take one step. The encoder
+# and the head both learn.
+#
+# Treat the mean as a constant. **No gradient** may pass through it, not even for the current batch, and it
+# must hold no old graph.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-running-mean", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -307,13 +372,18 @@ hint("running-mean")  # if you are stuck: each run gives one more
 # %% [markdown]
 # ## A buffer
 #
-# An agent stores the log-probability of each action that it takes. Later it learns by raising those that were
-# followed by a reward.
-
-# %% [markdown]
+# An **agent** is a program that learns by trying actions, for example in a game. Its network, the **policy**,
+# gives a probability to each possible action. After an action, the agent gets a **reward**: a number that
+# says how good the result was.
+#
+# The agent stores the **log-probability** of each action that it takes, which is the logarithm of that
+# probability. The list that stores them is called a **buffer**. Later, the agent learns from the buffer: it
+# makes the actions with high rewards more likely.
+#
 # ### Case 8.6
 #
-# The agent acts at every step, and learns at every second one.
+# This agent acts in every step, and learns in every second step. To keep it short, it always takes action 0,
+# and there are no rewards.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-buffer-of-log-probs", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -338,13 +408,17 @@ predict(case_8_6, guess_8_6)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# Each entry has a graph of its own, and rightly keeps it until the first update, at step 1. At step 3 the
-# buffer still holds those two spent entries.
+# Each entry has its own graph. It must keep that graph until the agent learns from it, so storing it is
+# right.
+#
+# Step 1 learns from two entries, and frees their graphs. But they stay in the buffer. Step 3 uses all four
+# entries, so its backward call reaches the two freed graphs.
 #
 # </details>
 
 # %% [markdown]
-# `explain` traces such a fault back to the line that built the spent part.
+# In a long program, it can be hard to find where the freed part came from. Put the code inside
+# `with explain():`. It watches the run, and names the lines that caused the error.
 
 # %%
 policy, buffer = nn.Linear(4, 2), []
@@ -354,8 +428,14 @@ with explain():
         torch.stack(buffer).mean().backward()
 
 # %% [markdown]
-# Take one step for each episode, on that episode's moves alone, and keep no old graph alive. A move holds a
-# batch of states, the actions taken in them, and their rewards.
+# ## Repair the buffer
+#
+# An **episode** is one whole game, and it has several moves. Each move holds a batch of `states` (what the
+# agent saw), the `actions` that it took, and their `reward`. `Categorical` turns the policy's output into
+# probabilities.
+#
+# Take one step for each episode. Its loss must use all the moves of that episode, and no others. Keep no
+# graph from older episodes.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-log-prob-buffer", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -396,5 +476,5 @@ hint("log-prob-buffer")  # if you are stuck: each run gives one more
 # %% [markdown]
 # ## The rule to keep
 #
-# **Values may cross an optimizer step; history should not.** Detach what carries on, and drop what has been
-# used.
+# **A value may continue past an optimizer step, but its graph should not.** Detach the tensors that you pass
+# on, and remove the ones that you have used.

@@ -11,12 +11,17 @@
 # %% [markdown]
 # # 9. Two optimizers
 #
-# Two losses on one trunk, a GAN and an actor-critic: who shares a graph, and who steps when.
+# Two losses in one loop: find the nodes that they share, and put the backward calls and the steps in a safe
+# order.
 #
-# With two losses there are two backward calls, and often an optimizer step between them. Whether that works
-# depends on what their graphs share.
+# **After this lesson you can:**
 #
-# Guess `"success"` or `"error at step N"`, where N is the value of `step` when the case raises.
+# - tell whether two losses share a part of their graph;
+# - decide when to add two losses, and when to keep them apart;
+# - train two networks in one loop, each on its own loss alone.
+#
+# **It assumes** lessons 1 to 5: saved tensors, the in-place error, `detach`, and that backward adds to
+# `.grad`. The three kinds of model are explained here.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import torch
@@ -26,13 +31,30 @@ from torchviz import make_dot
 
 from autograder import check, explain, hint, predict, show
 
-# %% [markdown]
-# ## Two losses
+# %%
+from autograder import ask  # isort: skip
 
 # %% [markdown]
+# ## The story
+#
+# A team has a network that finds where an object is in a photo. Now it should also say what the object is.
+# They add a second output, a second loss and a second backward call.
+#
+# They know the rule from lesson 1, so they run the forward pass again in every step. Is that enough when
+# there are two backward calls in one step?
+#
+# ## Two losses
+#
+# The first part of such a network is the **trunk**. It turns the input into **features**: numbers that are
+# useful for both tasks. Each task has its own small last part, a **head**, which reads the features.
+#
+# For each case, guess `"success"` or `"error at step N"`. N is the value of `step` when the case raises. An
+# `ask` cell has a second question, with no points. Run it to see the question, then replace its `"?"` and run
+# it again.
+#
 # ### Case 9.1
 #
-# Two heads read the same batch, and each loss has its own backward call.
+# First, two heads with no trunk. They read the same features, and each loss has its own backward call.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-heads-on-data", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -57,15 +79,18 @@ predict(case_9_1, guess_9_1)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The heads share a tensor, but no node: nothing that made `features` requires grad. Each head's node has its
-# own reference to that tensor.
+# The heads share a tensor, but they share no node. `features` is computed from plain data, so it does not
+# require grad and has no graph.
+#
+# Each head's node saves `features` for itself. Freeing a node only makes that node let go of the tensor. The
+# other head can still use it.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 9.2
 #
-# Now a trunk makes the features, anew in each step.
+# Now a trunk computes the features, again in every step.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-heads-on-trunk", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -87,16 +112,23 @@ guess_9_2 = "error at step 0"
 # %% nbgrader={"grade": true, "grade_id": "predict-heads-on-trunk", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_9_2, guess_9_2)
 
+# %%
+ask(case_9_2, "right-head-gradient", "?")  # answer this before you read on
+
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# Both walks pass through the trunk's nodes. A graph can be fresh in every step, and still be walked twice
-# within one.
+# Both losses lead back through the trunk's nodes. The left call frees them, and then the right call needs
+# them. The graph is new in every step, but it is used twice within one step.
+#
+# The right call fails only when it reaches the trunk. By then it has already filled the `.grad` of the right
+# head. So after a failed backward call, clear the gradients before you try again.
 #
 # </details>
 
 # %% [markdown]
-# Here are two such losses, between the two calls.
+# Here are two such losses, after the first backward call. The top of `right` is still live, but the nodes
+# that it shares with `left` are freed.
 
 # %%
 trunk = nn.Linear(4, 2)
@@ -106,7 +138,11 @@ left.backward()
 show({"left": left, "right": right}, names={"trunk": trunk})
 
 # %% [markdown]
-# Repair this detector. The trunk runs **once an epoch**, and each step is on the **sum** of the two losses.
+# ## Repair the team's network
+#
+# `box_head` says where the object is, and `class_head` says what it is. Take one step in each epoch, on the
+# gradient of the **sum** of the two losses. The trunk must learn from both, and may run only **once in each
+# epoch**.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-two-heads", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -140,8 +176,17 @@ hint("two-heads")  # if you are stuck: each run gives one more
 # %% [markdown]
 # ## A GAN
 #
-# A generator makes fakes, and a critic scores them. The critic wants that score low and the generator wants
-# it high, so the two losses must not be added. `softplus` is a smooth `max(0, x)`.
+# A **GAN**, or generative adversarial network, is two networks that compete:
+#
+# - The **generator** turns random numbers, called **noise**, into fake samples. (It is a network, and has
+#   nothing to do with Python's generator functions.)
+# - The **critic** gives each sample a score. It tries to score real samples high, and fakes low.
+#
+# The generator wants the opposite: a high score for its fakes. So the two losses must not be added, and each
+# network has its own optimizer.
+#
+# `softplus(x)` is a smooth version of `max(0, x)`. The critic's loss, `softplus(score)`, is small when a
+# fake's score is low. The generator's loss, `softplus(-score)`, is small when that score is high.
 
 
 # %% nbgrader={"grade": false, "grade_id": "setup-players", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -154,7 +199,8 @@ def players():
 # %% [markdown]
 # ### Case 9.3
 #
-# One score serves both players. We leave out the real samples, to keep it short.
+# To save time, a programmer computes the score once, and uses it in both losses. We leave out the real
+# samples, to keep the code short.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-gan-shared-score", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -176,21 +222,27 @@ guess_9_3 = "?"  # "success" or "error at step N"
 guess_9_3 = "error at step 0"
 ### END SOLUTION
 
+# %%
+ask(case_9_3, "shared-score-error", "?")  # answer this before you run the next cell
+
 # %% nbgrader={"grade": true, "grade_id": "predict-gan-shared-score", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_9_3, guess_9_3)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The critic's call walked through both networks, and freed both. It makes no difference that
-# `critic_optimizer` holds only one of them.
+# The critic's backward call goes through the critic and then through the generator, and frees both. The
+# generator's call then needs the same nodes.
+#
+# It does not matter that `critic_optimizer` holds only the critic's weights. Backward follows the graph, and
+# knows nothing about optimizers.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 9.4
 #
-# With the flag that the error message advises.
+# The error message suggests `retain_graph=True`, so the programmer tries it.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-gan-retained", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -212,31 +264,24 @@ guess_9_4 = "?"  # "success" or "error at step N"
 guess_9_4 = "error at step 0"
 ### END SOLUTION
 
+# %%
+ask(case_9_4, "retained-score-error", "?")  # answer this before you run the next cell
+
 # %% nbgrader={"grade": true, "grade_id": "predict-gan-retained", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_9_4, guess_9_4)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The same line raises, with the other error. The way to the generator leads through the critic's saved
-# weight, and the critic's step has changed it.
+# The same line raises, but with the in-place error. To send a gradient back to the generator, the critic's
+# node needs the critic's weight, which it saved. `critic_optimizer.step()` has changed that weight in place.
 #
 # </details>
 
 # %% [markdown]
-# See the weight that the kept graph had saved, after the critic's step.
-
-# %%
-generator, critic, generator_optimizer, critic_optimizer = players()
-score = critic(generator(torch.randn(16, 2))).mean()
-score.backward(retain_graph=True)
-critic_optimizer.step()
-show(score, names={"generator": generator, "critic": critic})
-
-# %% [markdown]
 # ### Case 9.5
 #
-# Now both steps come at the end.
+# The programmer moves both steps to the end.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-gan-steps-last", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -260,20 +305,32 @@ guess_9_5 = "?"  # "success" or "error at step N"
 guess_9_5 = "success"
 ### END SOLUTION
 
+# %%
+ask(case_9_5, "critic-step-gradient", "?")  # answer this before you run the next cell
+
 # %% nbgrader={"grade": true, "grade_id": "predict-gan-steps-last", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_9_5, guess_9_5)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# No weight changes before the last walk, so it runs. But the generator's call also adds to the critic's
-# `.grad`, and the critic then steps partly in its opponent's direction.
+# No weight changes before the last backward call, so nothing raises. But the generator's call also goes
+# through the critic, and adds to the critic's `.grad`.
+#
+# So the critic steps on the sum of both gradients. Here that even changes the sign for its bias, so the step
+# helps the generator. The error is gone, and the training is wrong.
 #
 # </details>
 
 # %% [markdown]
-# Repair the GAN. For each batch the **critic steps first**, on its own loss alone. Then the generator steps,
-# on its own loss alone, against the **updated** critic.
+# ## Repair the GAN
+#
+# For each batch:
+#
+# 1. The **critic steps first**, on its own loss alone.
+# 2. Then the generator steps, on its own loss alone. Its fakes are scored by the **updated** critic.
+#
+# Both turns use that batch's `noise`. Keep the formulas of the two losses.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-gan-turns", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -319,13 +376,22 @@ hint("gan-turns")  # if you are stuck: each run gives one more
 # %% [markdown]
 # ## An actor and a critic
 #
-# Here the critic estimates the return, the reward to come. The *advantage* is the real return minus that
-# estimate. The critic learns to shrink it, and the actor learns to favour the actions where it is high.
-
-# %% [markdown]
+# **Actor-critic** is a way to train a program that plays a game. It also has two networks. Both look at the
+# **state**, which here means the current situation in the game.
+#
+# - The **actor** gives a probability to each action. As in lesson 8, the loss uses its logarithm,
+#   `log_probs`.
+# - The **critic** estimates the **return**: the total reward that will follow this state.
+#
+# The **advantage** is the real return minus the critic's estimate. If it is positive, the action went better
+# than expected.
+#
+# The critic learns to make the advantage close to zero. The actor learns to make actions with a positive
+# advantage more likely.
+#
 # ### Case 9.6
 #
-# Two networks, and neither feeds the other.
+# The two networks share no layer, and neither is the input of the other.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-advantage-shared", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -352,19 +418,24 @@ predict(case_9_6, guess_9_6)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The networks are separate, but the losses are not. `advantage` brings the critic's graph into the actor's
-# loss.
+# The networks are separate, but their losses are not. `advantage` is computed from the critic's output, so it
+# holds the critic's graph. The actor's loss uses `advantage` too.
+#
+# The first backward call frees the critic's nodes, and the second one reaches them.
 #
 # </details>
 
 # %% [markdown]
-# Draw the actor's loss, and look for the critic in it. Then let `explain` name the lines.
+# Draw an actor's loss, and look for the critic in its graph.
 
 # %%
 actor, critic = nn.Linear(4, 1, bias=False), nn.Linear(4, 1, bias=False)
 states, returns = torch.randn(16, 4), torch.randn(16, 1)
 actor_loss = (actor(states) * (returns - critic(states))).mean()
 show(make_dot(actor_loss, params={"actor": actor.weight, "critic": critic.weight}))
+
+# %% [markdown]
+# `explain` watches the code in its block, and names the lines that cause the error.
 
 # %%
 with explain():
@@ -373,8 +444,11 @@ with explain():
     (actor(states) * advantage).mean().backward()
 
 # %% [markdown]
-# Each network takes one step a batch, on its own loss alone, in either order. Both losses use the advantage
-# from **before** that batch's steps.
+# ## Repair the actor and the critic
+#
+# Each network takes one step for each batch, on its own loss alone. Either one may step first. Both losses
+# use the advantage from **before** that batch's steps. `gather` picks the log-probability of the action that
+# was taken.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-actor-critic", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -417,5 +491,5 @@ hint("actor-critic")  # if you are stuck: each run gives one more
 # %% [markdown]
 # ## The rule to keep
 #
-# **Add up losses that cooperate. Give each of the others a graph of its own**, and walk it before a step
-# changes the weights that it saved.
+# **If two losses work together, add them and call backward once. If they do not, give each its own graph.**
+# Call backward on a graph before a step changes the weights that it saved.

@@ -11,13 +11,17 @@
 # %% [markdown]
 # # 10. When retain_graph is right
 #
-# Several separate gradients from one forward pass: the flag's proper use, its measured cost, and the
-# alternatives.
+# Several separate gradients from one forward pass: how to use the flag well, what it costs, and what else you
+# can do.
 #
-# A robot arm's network has three outputs, and you need to know how each responds to each joint. That table is
-# the **Jacobian**. A backward pass yields one row of it, and this time you cannot add the rows up.
+# **After this lesson you can:**
 #
-# Guess `"success"` or `"error at step N"`, where N is the value of `step` when the case raises.
+# - recognise a task that needs several backward calls on one graph;
+# - keep the graph for exactly as long as those calls need it;
+# - compare the flag with its alternatives, in work and in memory.
+#
+# **It assumes** lessons 1 to 5, above all `torch.autograd.grad` and the in-place error, and `peak_memory`
+# from lesson 7.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import matplotlib.pyplot as plt
@@ -29,10 +33,29 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from autograder import check, hint, peak_memory, predict, show
 
+# %%
+from autograder import ask  # isort: skip
+
 # %% [markdown]
+# ## The story
+#
+# An engineer has a network that models a robot arm. Its input is the **pose**: the angles of the arm's two
+# joints. Its output is the **position** of the hand: x, y and z.
+#
+# To steer the hand, she needs to know how each output changes when each joint turns a little. These
+# derivatives form a table, called the **Jacobian**. It has a row for each output, and a column for each
+# input. Hers has 3 rows and 2 columns.
+#
+# One backward call gives the gradient of one number, which is one row. In lesson 9 we added two losses and
+# called backward once. That cannot help here: she needs each row by itself, and not their sum.
+#
+# For each case, guess `"success"` or `"error at step N"`. N is the value of `step` when the case raises. An
+# `ask` cell has a second question, with no points. Run it to see the question, then replace its `"?"` and run
+# it again.
+#
 # ### Case 10.1
 #
-# Each call starts from a different output.
+# She runs the network once. Then she calls `grad` three times, each time on a different output.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-rows-of-one-pass", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -57,15 +80,15 @@ predict(case_10_1, guess_10_1)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The three outputs are entries of one tensor, and come from the same nodes. The first row's walk spends them
-# all.
+# The three outputs are entries of one tensor, so the same nodes computed all of them. The call for row 0 goes
+# through those nodes and frees them. It frees whole saved tensors, and not only the part for one row.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 10.2
 #
-# The flag is on for some of the calls.
+# Now she passes `retain_graph` to each call. Look at its value in each step.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-rows-retained", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -87,29 +110,25 @@ guess_10_2 = "success"
 # %% nbgrader={"grade": true, "grade_id": "predict-rows-retained", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_10_2, guess_10_2)
 
+# %%
+ask(case_10_2, "arm-graph-afterwards", "?")  # answer this before you read on
+
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# This is what the flag is for. The same graph is walked again on purpose, no weight changes in between, and
-# the last call frees it.
+# This is what the flag is for. She uses the same graph again on purpose, and no weight changes between the
+# calls.
+#
+# The flag says "I will need this graph again". That is true for the first two calls. The last call has
+# `retain_graph=False`, so it frees the saved tensors as usual.
 #
 # </details>
 
 # %% [markdown]
-# Watch a small graph through both kinds of call.
-
-# %%
-pose = torch.randn(2, requires_grad=True)
-position = pose.tanh()
-grad(position[0], pose, retain_graph=True)
-show(position)
-grad(position[1], pose)
-show(position)
-
-# %% [markdown]
 # ### Case 10.3
 #
-# Three tasks share one forward pass, and each takes its own step.
+# One network learns three tasks, with one loss for each. They share one forward pass, and each task takes its
+# own optimizer step. The flag is used as in case 10.2.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-tasks-stepped-between", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -130,21 +149,27 @@ guess_10_3 = "?"  # "success" or "error at step N"
 guess_10_3 = "error at step 1"
 ### END SOLUTION
 
+# %%
+ask(case_10_3, "stepped-tasks-error", "?")  # answer this before you run the next cell
+
 # %% nbgrader={"grade": true, "grade_id": "predict-tasks-stepped-between", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_10_3, guess_10_3)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The flag keeps the saved tensors, and does not copy them. The first step changed the last layer's saved
-# weight.
+# The flag keeps the saved tensors, but it does not copy them. The last layer saved its weight, and the step
+# for task 0 changed that weight in place. The call for task 1 needs the old value.
+#
+# So finish all the backward calls on a graph before you take a step.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 10.4
 #
-# No flag at all. Each call asks for the gradient of one head's weight.
+# Three heads read the features of one trunk, as in lesson 9. There is no flag. Each call asks only for the
+# gradient of one head's weight.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-heads-only", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -165,20 +190,87 @@ guess_10_4 = "success"
 # %% nbgrader={"grade": true, "grade_id": "predict-heads-only", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_10_4, guess_10_4)
 
+# %%
+ask(case_10_4, "trunk-graph-afterwards", "?")  # answer this before you read on
+
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# `grad` runs, and frees, only the nodes on the way to what it was asked for. The trunk is never entered.
-# `backward(inputs=...)` limits a walk in the same way, when those inputs are leaves.
+# `grad` runs only the nodes on the way to the tensors that you ask for, and frees only those. The way from a
+# head's loss to its weight does not go through the trunk.
+#
+# `backward(inputs=...)` limits a call in the same way, when those inputs are leaves.
+#
+# </details>
+
+# %% [markdown]
+# Here is a small graph after such a call. Compare the head's nodes with the trunk's.
+
+# %%
+trunk, head = torch.ones(3, requires_grad=True), torch.ones(3, requires_grad=True)
+loss = (head * trunk.tanh()).sum()
+grad(loss, head)
+show(loss)
+
+# %% [markdown]
+# ## Use the flag yourself
+#
+# This task has no points. It is the one task in lessons 1 to 11 where `retain_graph=True` belongs in the
+# answer.
+#
+# An app gives a photo a score for each class, such as "cat" or "dog". To explain a score, it shows a
+# **saliency map**: the gradient of that score with respect to the image. The map shows which pixels matter
+# most.
+#
+# Repair `saliency_maps`. It receives an `image` that already requires grad, and a list of one or more class
+# numbers.
+#
+# - Return a list with one map for each class in `classes`, in the same order.
+# - The model is slow, so run it only **once**.
+# - The app keeps the model's latest scores, so their graph stays after your function returns. Leave **no
+#   saved tensors** in it.
+
+
+# %%
+def saliency_maps(model, image, classes):
+    scores = model(image)
+    maps = []
+    for label in classes:
+        (slope,) = grad(scores[label], image)
+        maps.append(slope)
+    return maps
+
+
+# %%
+check("saliency-maps", saliency_maps)
+
+# %%
+hint("saliency-maps")  # if you are stuck: each run gives one more
+
+# %% [markdown]
+# <details><summary><b>An answer</b> (open after you have tried)</summary>
+#
+# ```python
+# def saliency_maps(model, image, classes):
+#     scores = model(image)
+#     maps = []
+#     for count, label in enumerate(classes, start=1):
+#         (slope,) = grad(scores[label], image, retain_graph=count < len(classes))
+#         maps.append(slope)
+#     return maps
+# ```
+#
+# Every call except the last one keeps the graph. With `retain_graph=True` on the last call too, the maps are
+# still right. But then the saved tensors stay for as long as the app keeps the scores.
 #
 # </details>
 
 # %% [markdown]
 # ## What it costs
 #
-# Here are three ways to get eight tasks' gradients separately, and one that gets only their sum.
-# `torch.func.jacrev(f)` returns a function that computes the Jacobian of `f`, and `functional_call` runs a
-# module with the weights that you pass.
+# Is the flag the best way to get separate gradients? Let us measure. This network has eight outputs, one for
+# each task. `task_losses` returns their eight losses. It uses `functional_call`, which runs a module with the
+# weights that you pass.
 
 # %%
 torch.manual_seed(0)
@@ -191,6 +283,16 @@ def task_losses(weights):
     return torch.func.functional_call(model, weights, x).pow(2).mean(0)
 
 
+# %% [markdown]
+# Here are three ways to get each task's gradient, and one way to get only their sum:
+#
+# - `retained` runs one forward pass, and keeps its graph until the last call.
+# - `recomputed` runs a new forward pass for each task.
+# - `jacrev` lets PyTorch do it. `torch.func.jacrev(f)` returns a function that computes the Jacobian of `f`.
+# - `summed` adds the losses first.
+
+
+# %%
 def retained():
     losses = task_losses(weights)
     return [grad(losses[task], weights.values(), retain_graph=task < 7) for task in range(8)]
@@ -210,8 +312,7 @@ def summed():
 
 
 # %% [markdown]
-# First confirm that they agree. Then count the arithmetic in their matrix products, and measure their peaks
-# on the CPU.
+# First, check that they agree. `assert_close` raises if its two arguments differ by more than rounding.
 
 # %%
 torch.testing.assert_close(retained(), recomputed())
@@ -219,7 +320,12 @@ first_layer = torch.stack([gradients[0] for gradients in retained()])
 torch.testing.assert_close(first_layer, jacrev()["0.weight"])
 torch.testing.assert_close(first_layer.sum(0), summed()[0])
 
+# %% [markdown]
+# Now measure two costs. The **work** is the number of additions and multiplications in the matrix products,
+# which `FlopCounterMode` counts. The **peak** is the most memory that tensors use at one time.
 
+
+# %%
 def cost(method):
     with FlopCounterMode(display=False) as counter:
         method()
@@ -227,6 +333,15 @@ def cost(method):
     return counter.get_total_flops() / 1e6, peak / 1e6
 
 
+# Grey, with no background, is readable on a light page and on a dark one.
+plt.rcParams.update({"figure.frameon": False, "axes.facecolor": "none", "legend.facecolor": "none"})
+for part in ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"):
+    plt.rcParams[part] = "grey"
+
+# %% [markdown]
+# Which way do you expect to do the least work? Which needs the most memory?
+
+# %%
 _, axes = plt.subplots(figsize=(7, 3), layout="constrained")
 for method, marker in zip((retained, recomputed, jacrev, summed), "os^D", strict=True):
     work, peak = cost(method)
@@ -237,18 +352,22 @@ axes.legend()
 plt.show()
 
 # %% [markdown]
-# - Retaining saves seven forward passes over recomputing. Here it does not even raise the peak, which comes
-#   early in a walk, when a fresh graph is just as full. Its price is that the activations stay until the last
-#   walk.
-# - `jacrev` does the same arithmetic in one batched walk, with the highest peak.
-# - If the sum is all that you need, one walk is far cheaper than any of them.
+# - `retained` runs seven fewer forward passes than `recomputed`, and here its peak is about the same. The
+#   peak comes early in a backward call, when a new graph is still full too. The cost of the flag is that the
+#   saved tensors stay until the last call.
+# - `jacrev` does the same work as `retained`. It computes all eight rows at the same time, so it has the
+#   highest peak.
+# - `summed` does much less work than the others. If you need only the sum, use it.
 #
-# ## Do without it
+# ## Other ways
 #
-# The flag is correct in the next two loops. Rewrite them without it all the same, so that you have the
-# choice. The grader allows what `torch.func` retains inside.
+# The flag is used correctly in the next two loops. Rewrite them without it anyway, so that you know the other
+# ways too. These checks reject `retain_graph=True` in your code. They allow `torch.func`, although it keeps a
+# graph inside.
 #
-# Each step follows the weighted sum of the three tasks' gradients, and the model runs **once an epoch**.
+# **A weighted sum.** Here `weights` has one number for each of three tasks, which says how important that
+# task is. Take one step in each epoch, on the weighted sum of the tasks' gradients. The model may run only
+# **once in each epoch**.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-weighted-tasks", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -280,8 +399,11 @@ check("weighted-tasks", train, seed=27, size=337, epochs=23, brief=True)
 hint("weighted-tasks")  # if you are stuck: each run gives one more
 
 # %% [markdown]
-# Now each task's gradient is scaled to length 1 before they are added, so that no task drowns the others. The
-# model may run as often as you like.
+# **Balanced tasks.** One task can have a much larger gradient than the others, and then it decides the step
+# almost alone. So this loop divides each task's gradient by its length, and then adds the three results. The
+# length is taken over all the parameters together.
+#
+# Keep exactly these steps, one in each epoch. The model may run as often as you like.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-balanced-tasks", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -323,8 +445,13 @@ hint("balanced-tasks")  # if you are stuck: each run gives one more
 # %% [markdown]
 # ## On your own: watching an arm
 #
-# This loop is simply wrong. It should train on `mse_loss` alone, and return a list with the arm's 3 × 4
-# Jacobian at `pose`, taken after each epoch's step. Do without `retain_graph` here too.
+# The engineer now trains a model of an arm with four joints, and wants to see how its Jacobian changes. Her
+# loop raises nothing, but its results are wrong.
+#
+# - Take one step in each epoch, on the `mse_loss` alone.
+# - Return a list with the arm's 3 × 4 Jacobian at `pose`, computed after each epoch's step. The list must
+#   hold no graph.
+# - Do not use `retain_graph` here either.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-arm-jacobian", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -365,4 +492,5 @@ hint("arm-jacobian")  # if you are stuck: each run gives one more
 # %% [markdown]
 # ## The rule to keep
 #
-# **Retain a graph only if you can name the later call that walks it**, and no step comes between the two.
+# **Keep a graph only if you can name the later call that needs it.** Take no optimizer step between the two
+# calls, and let the last call free the graph.

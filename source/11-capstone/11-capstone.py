@@ -11,10 +11,16 @@
 # %% [markdown]
 # # 11. Capstone
 #
-# Three training scripts, each with several faults and no labels on them.
+# Three training scripts, each with several faults, and nobody to tell you which ones.
 #
-# You have inherited these from a project that is due on Friday. Each comes with a statement of what it should
-# do. Mending one fault often uncovers the next, so check after every change.
+# **After this lesson you can:**
+#
+# - compare a training loop with a description of what it should do;
+# - find several faults in one loop, including those that raise nothing;
+# - choose the right tool to look for each: `explain`, `show` or `replay`.
+#
+# **It assumes** lessons 1 to 10. A capstone is a final project: it brings no new rule, and uses all the
+# earlier ones.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import torch
@@ -24,15 +30,26 @@ from torch.nn.functional import cross_entropy, mse_loss
 
 from autograder import check, explain, hint, predict, show
 
-# %% [markdown]
-# ## A warm-up
-#
-# Guess `"success"` or `"error at step N"`, where N is the value of `step` when the case raises.
+# %%
+from autograder import ask  # isort: skip
 
 # %% [markdown]
+# ## The story
+#
+# You join a project whose author has left. You get three training scripts, and a note on what each one should
+# do. Some of them raise errors. Others run, but nobody knows whether their results are right. Your job is to
+# make each script do what its note says.
+#
+# ## Two cases first
+#
+# For each case, guess `"success"` or `"error at step N"`. N is the value of `step` when the case raises. An
+# `ask` cell has a second question, with no points. Run it to see the question, then replace its `"?"` and run
+# it again.
+#
 # ### Case 11.1
 #
-# A target network's output is refreshed at every third step.
+# The network `online` learns to copy the output of a second network, `target`. To save time, that output is
+# computed again only in every third step.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-refreshed-target", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -57,18 +74,25 @@ guess_11_1 = "error at step 1"
 # %% nbgrader={"grade": true, "grade_id": "predict-refreshed-target", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_11_1, guess_11_1)
 
+# %%
+ask(case_11_1, "target-network-gradient", "?")  # answer this before you read on
+
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# `wanted` is computed inside the loop, but not on every pass. Where a line stands matters less than how many
-# walks each of its graphs must serve.
+# `wanted` is computed inside the loop, but not in every step. Steps 0, 1 and 2 would all use the graph that
+# step 0 built. Step 0 frees it, so step 1 raises.
+#
+# Do not ask only whether a line is inside the loop. Ask how many backward calls use each graph that it
+# builds. Here `target` should not learn, so it should run under `no_grad`.
 #
 # </details>
 
 # %% [markdown]
 # ### Case 11.2
 #
-# A penalty is switched on after two steps.
+# A **penalty** is an extra term in the loss. This one grows with the size of the weights. It is added only
+# from step 2 on.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-late-penalty", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -89,21 +113,28 @@ guess_11_2 = "?"  # "success" or "error at step N"
 guess_11_2 = "error at step 3"
 ### END SOLUTION
 
+# %%
+ask(case_11_2, "delayed-penalty-error", "?")  # answer this before you run the next cell
+
 # %% nbgrader={"grade": true, "grade_id": "predict-late-penalty", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_11_2, guess_11_2)
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# The penalty's graph waits unharmed until step 2 walks it. Step 3 is its second walk. Had an optimizer
-# changed the saved weight meanwhile, step 2 would have raised the in-place error.
+# A graph does not expire with time. The penalty's graph stays complete until a backward call goes through it.
+# Step 2 is the first to do so, and frees it. Step 3 is the second.
+#
+# This loop has no optimizer. If one had changed the saved weight earlier, step 2 would have raised the
+# in-place error.
 #
 # </details>
 
 # %% [markdown]
 # ## Your tools
 #
-# `with explain():` finds faults that raise nothing, too. This small script runs to its end.
+# **`explain` says where to look.** It also finds faults that raise nothing. This small script runs to its
+# end, but one of its parameters never learns.
 
 # %%
 model, scale = nn.Linear(4, 1), nn.Parameter(torch.ones(()))
@@ -116,18 +147,32 @@ with explain():
         optimizer.step()
 
 # %% [markdown]
-# `show` confirms it: `scale` is not in the graph.
+# **`show` draws one moment.** Look for `scale` among the leaves of the loss. It is not there, because
+# `.item()` turned it into a plain number.
 
 # %%
 show(loss, names={"model": model, "scale": scale})
 
 # %% [markdown]
-# ## Distillation
+# One fault can hide another. So make one change at a time, run the check, and start with the first line of
+# its report that fails.
 #
-# - The loss is the student's cross-entropy on the labels, plus that of its logits divided by
-#   `exp(log_temperature)` on the teacher's probabilities.
-# - The student and `log_temperature` learn. The teacher ends unchanged, trainable, and with no `.grad`.
-# - It returns the student's mean confidence on `held_out` after each step.
+# ## Script 1: distillation
+#
+# In **distillation**, a small network, the student, learns to copy a larger one, the teacher.
+#
+# Both give a score to each class. These scores are called **logits**, and `softmax` turns them into
+# probabilities. Dividing the logits by a **temperature** above 1 makes the probabilities more equal. The
+# student's **confidence** is its highest probability.
+#
+# The note says:
+#
+# - The loss has two terms. `hard` is the cross-entropy between the student's logits and the labels. `soft` is
+#   the cross-entropy between those logits, divided by `exp(log_temperature)`, and the teacher's
+#   probabilities.
+# - Take one step in each epoch. The student learns from both terms, and `log_temperature` learns too.
+# - The teacher ends unchanged, still trainable, and with no `.grad`.
+# - Return a list with the student's mean confidence on `held_out` after each step. The list holds no graph.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-capstone-distillation", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -171,11 +216,19 @@ check("capstone-distillation", train, seed=73, size=335, epochs=25, brief=True)
 hint("capstone-distillation")  # if you are stuck: each run gives one more
 
 # %% [markdown]
-# ## A forecaster
+# ## Script 2: a forecaster
 #
-# - One step a chunk. The state's value carries on, unclamped, and gradients stop at the chunk's start.
-# - The head reads the chunk's last state, clamped to ±0.5.
-# - The loss is the head's error, plus 0.1 times the sum of this chunk's states' mean squares.
+# This recurrent network reads a signal in chunks, as in lesson 8, and predicts what comes next. To **clamp**
+# a tensor is to limit it to a range: a number outside the range becomes the nearest limit.
+#
+# The note says:
+#
+# - Take one step for each chunk, on the gradient of that chunk's loss alone.
+# - The state's value passes to the next chunk, and is not clamped there. Gradients stop at the start of the
+#   chunk.
+# - The head reads the chunk's last state, clamped between -0.5 and 0.5.
+# - The loss is the head's error, plus 0.1 times `activity`.
+# - `activity` is the sum of `state.pow(2).mean()` over the ticks of this chunk only.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-capstone-forecaster", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -214,13 +267,18 @@ check("capstone-forecaster", train, seed=25, size=343, epochs=23, brief=True)
 hint("capstone-forecaster")  # if you are stuck: each run gives one more
 
 # %% [markdown]
-# ## A molecule
+# ## Script 3: a molecule
 #
-# - The predicted energy is `exp(log_scale) * model(r)`, and the predicted force is minus its derivative with
+# As in lesson 5, a network predicts the energy of two atoms at a distance `r`. The data has both the true
+# energy and the true force. `r` already requires grad.
+#
+# The note says:
+#
+# - The predicted energy is `exp(log_scale) * model(r)`. The predicted force is minus its derivative with
 #   respect to `r`.
-# - The loss is the energy's error, plus the force's error, plus 0.001 times the sum of the squares of the
-#   model's parameters.
-# - The model and `log_scale` learn, from every term that they appear in.
+# - The loss is the energy's error, plus the force's error, plus 0.001 times `decay`.
+# - `decay` is the sum of the squares of the model's parameters. It keeps them small.
+# - Take one step in each epoch. The model and `log_scale` learn from every term that they appear in.
 
 
 # %% nbgrader={"grade": false, "grade_id": "repair-capstone-molecule", "locked": false, "schema_version": 3, "solution": true, "task": false} tags=["new-setting"]
@@ -262,6 +320,14 @@ hint("capstone-molecule")  # if you are stuck: each run gives one more
 # %% [markdown]
 # ## The rule to keep
 #
-# For every tensor that has a graph, ask: **who built it, who walks it, and who still holds it?**
+# For every tensor that has a graph, ask three questions. **Which line built the graph? Which backward calls
+# go through it? What still holds it?**
 #
-# For your own scripts there is `autograder explain SCRIPT.py`, and for more practice, `autograder drill`.
+# To check a script of your own, run `autograder explain SCRIPT.py` in a terminal. For more practice, run
+# `autograder drill`.
+#
+# You can now repair the common faults. Three more lessons go deeper:
+#
+# - In **lesson 12** you write a small autograd yourself, and see why it has to behave in this way.
+# - In **lesson 13** you make a larger model fit in a fixed amount of memory, with the same gradients.
+# - In **lesson 14** you meet faults in modern PyTorch code that raise no error, or a misleading one.

@@ -18,9 +18,9 @@ class Distillation(Exercise):
     id = "capstone-distillation"
     signature = "student, teacher, log_temperature, optimizer, inputs, labels, held_out, epochs"
     hints = (
-        "Take out whatever only silences an error, and then work on the first failing check each time.",
-        "Of each line before the loop, ask: should this learn? Of each in it: does a gradient get through?",
-        "Four causes: two things made too early, one cut in the loss, and one list that holds too much.",
+        "Remove the flag, which only hides an error. Then work on the first check that fails, each time.",
+        "For each line before the loop, ask: should this learn? For each line in it: can a gradient pass?",
+        "Four faults: two graphs built before the loop, one cut in the loss, and one list that keeps graphs.",
     )
 
     def build(self) -> None:
@@ -49,9 +49,9 @@ class Forecaster(Recurrent):
     id = "capstone-forecaster"
     signature = "cell, head, optimizer, chunks, state"
     hints = (
-        "Work on the first failing check each time. Mending one fault lets the next one show.",
-        "List everything that outlives a chunk. For each: should its value carry on? Should its history?",
-        "Four causes: a tensor changed in place, two things carried too far, and one misplaced call.",
+        "Work on the first check that fails, each time. When you repair one fault, the next can appear.",
+        "List everything that passes from one chunk to the next. Should its value pass? Should its graph?",
+        "Four faults: a change in place, two tensors that bring an old graph, and a call in the wrong place.",
     )
 
     def losses(self, step: int) -> Losses:
@@ -69,9 +69,9 @@ class Molecule(Potential):
     id = "capstone-molecule"
     signature = "model, log_scale, optimizer, r, energy, force, epochs"
     hints = (
-        "It runs, and the loss that it prints even falls. Trust the report instead.",
-        "Three terms make the loss. For each, check `requires_grad`, and ask which weights it reaches.",
-        "Four causes: a copy that goes stale, two terms that are constants, and one flag that is not needed.",
+        "It runs, and the printed loss even falls. That does not make it right: read the check's report.",
+        "The loss has three terms. For each, print `requires_grad`, and ask which weights it leads back to.",
+        "Four faults: a copy that is never updated, two terms with no graph, and a flag on the wrong call.",
     )
 
     def build(self) -> None:

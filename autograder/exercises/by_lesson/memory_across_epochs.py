@@ -15,9 +15,9 @@ from autograder.measuring.recorder import Recording
 class TeacherLeak(TeacherOutsideLoop):
     id = "teacher-leak"
     hints = (
-        "With create_graph=True, every `.grad` has a graph of its own. Whose `.grad` is never cleared?",
-        "This loss has no derivative in it. What error was create_graph=True pasted in to silence?",
-        "Take the flag out, and then make sure that backward has no teacher's graph to walk.",
+        "With `create_graph=True`, every `.grad` has its own graph. Whose `.grad` is never cleared?",
+        "This loss contains no derivative, so it does not need the flag. Which error do you get without it?",
+        "Remove the flag. Then compute the teacher's output so that it has no graph.",
     )
 
 
@@ -25,9 +25,9 @@ class ValidationCurve(Exercise):
     id = "validation-curve"
     signature = "model, optimizer, inputs, targets, held_out, held_out_targets, epochs"
     hints = (
-        "No backward call ever walks the validation loss. So what frees its saved tensors?",
-        "model.eval() changes how some layers behave. It does not switch autograd off.",
-        "The list should hold numbers, not the tensors that lead back to a whole forward pass.",
+        "Nobody calls backward on the validation loss. So what frees its saved tensors?",
+        "`model.eval()` changes how some layers behave. It does not stop autograd from recording.",
+        "Put plain numbers in the list. A tensor with a graph holds the whole forward pass.",
     )
 
     def build(self) -> None:
@@ -51,9 +51,9 @@ class GradientPenalty(Exercise):
     signature = "critic, optimizer, batches"
     needs_higher_derivative = True
     hints = (
-        "`blend.grad` has a graph. Follow that graph down: which leaf does it lead back to?",
-        "A tensor that holds its gradient, whose graph holds the tensor: nothing frees such a ring.",
-        "The penalty needs create_graph=True. It does not need the slope to be stored in `.grad`.",
+        "`blend.grad` has a graph. Which leaves does that graph lead back to?",
+        "`blend` holds its `.grad`, and the graph of that `.grad` holds `blend`. This is case 7.4's cycle.",
+        "The penalty needs `create_graph=True`. But you can get the slope without storing it in `.grad`.",
     )
 
     def build(self) -> None:

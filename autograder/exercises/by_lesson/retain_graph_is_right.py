@@ -26,9 +26,9 @@ class WeightedTasks(Multitask):
     id = "weighted-tasks"
     signature = "model, optimizer, inputs, targets, weights, epochs"
     hints = (
-        "Does anything in the loop look at one task's gradient by itself?",
-        "`.grad` only ever receives the weighted sum of the tasks' gradients.",
-        "Differentiation is linear, so the sum can be taken on either side of it.",
+        "Does the loop ever use one task's gradient by itself?",
+        "The step uses only what is in `.grad` at the end: the weighted sum of the gradients.",
+        "A weighted sum of gradients is the gradient of the weighted sum of the losses.",
     )
 
     def build(self) -> None:
@@ -48,9 +48,9 @@ class BalancedTasks(Multitask):
     id = "balanced-tasks"
     signature = "model, optimizer, inputs, targets, epochs"
     hints = (
-        "Here each task's gradient is needed by itself, so one summed loss will not do.",
-        "Three walks need a graph that lasts for three, or three graphs, or a tool that does all at once.",
-        "A graph can be built again at the price of a forward pass, as long as the weights have not moved.",
+        "Here you need each task's gradient by itself, so you cannot add the losses first.",
+        "Without the flag, each graph allows one backward call. How many graphs do you need?",
+        "Another forward pass builds another graph. It gives the same values until the weights change.",
     )
 
     def losses(self, step: int) -> Losses:
@@ -71,9 +71,9 @@ class ArmJacobian(Exercise):
     id = "arm-jacobian"
     signature = "arm, optimizer, angles, positions, pose, epochs"
     hints = (
-        "There are two faults. Besides `pose.grad`, where else does each row's backward() write?",
-        "And what does `pose.grad` hold when the second row is read from it?",
-        "A function that returns derivatives, and writes no `.grad`, has neither problem.",
+        "There are two faults. Each row's `backward()` adds to `pose.grad`. What else does it add to?",
+        "`backward()` adds, and does not replace. What is in `pose.grad` when the second row is read?",
+        "Use a function that returns derivatives and writes no `.grad`. The section on costs shows two.",
     )
 
     def build(self) -> None:

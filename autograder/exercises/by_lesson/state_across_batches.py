@@ -34,8 +34,8 @@ class CarriedState(Recurrent):
     signature = "cell, head, optimizer, chunks, state"
     hints = (
         "At the start of the second chunk, what is `state.grad_fn`?",
-        "Two things cross from chunk to chunk: the state's value and its history. You want one of them.",
-        "Cut once a chunk, at its edge. A cut at every tick stops the cell from learning across time.",
+        "Two things pass from chunk to chunk: the state's value and its graph. You want only the value.",
+        "Detach once for each chunk. If you detach at every tick, gradients cannot reach earlier ticks.",
     )
 
     def losses(self, step: int) -> Losses:
@@ -58,9 +58,9 @@ class RunningMean(Exercise):
     id = "running-mean"
     signature = "encoder, head, optimizer, batches, mean"
     hints = (
-        "After two batches, whose graphs can be reached from `mean`?",
-        "The features are used twice: once to learn from, and once to keep a statistic.",
-        "No gradient should pass through the statistic, not even the present batch's share of it.",
+        "After two batches, which graphs does `mean` lead back to?",
+        "The features are used twice: in the loss, and to update the mean. Which use needs their graph?",
+        "No gradient may pass through the mean. So it is not enough to detach only the old mean.",
     )
 
     def build(self) -> None:
@@ -101,9 +101,9 @@ class LogProbBuffer(Exercise):
     id = "log-prob-buffer"
     signature = "policy, optimizer, episodes"
     hints = (
-        "How long are the two lists when the second episode's loss is computed?",
-        "The log-probabilities must keep their graphs until the update: that is how the policy learns.",
-        "Once an update has used an entry, the entry is spent. What should become of it?",
+        "How long are the two lists when the loss of the second episode is computed?",
+        "Do not detach the log-probabilities. The policy learns through their graphs.",
+        "After a step, the graphs of the entries are freed. Should the next episode still see those entries?",
     )
 
     def build(self) -> None:

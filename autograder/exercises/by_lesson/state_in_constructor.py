@@ -38,18 +38,18 @@ class Epidemic(Exercise):
 class OdeInitialState(Epidemic):
     id = "ode-initial-state"
     hints = (
-        "The constructor runs once. Which of its lines compute something from a parameter?",
-        "Two attributes are copies: they keep the values of step 0, whatever the optimizer does.",
-        "Let the module hold the parameters themselves, and nothing that is derived from them.",
+        "The constructor runs only once. Which of its lines compute something from a parameter?",
+        "Two attributes are copies. They keep their first values when the optimizer changes the parameters.",
+        "Store the parameters themselves in the module. Compute everything else in `forward`.",
     )
 
 
 class SirRewrapped(Epidemic):
     id = "sir-rewrapped"
     hints = (
-        "Print `grad_fn` for the derivative and for the initial state.",
-        "torch.tensor reads numbers and makes a new leaf, whatever `requires_grad` says. It is used twice.",
-        "Join tensors with an operation that autograd records.",
+        "Print the `grad_fn` of what `derivative` returns, and that of `y0`. What does `None` tell you?",
+        "`torch.tensor` copies numbers into a new leaf, even with `requires_grad=True`. It is used twice.",
+        "Join the tensors with an operation that autograd records, such as `torch.cat`.",
     )
 
 
@@ -57,9 +57,9 @@ class DrugClearance(Exercise):
     id = "drug-clearance"
     signature = "log_rate, volume, optimizer, doses, times, measured, epochs"
     hints = (
-        "There are two faults, both in the constructor. One raises; the other leaves a gradient at None.",
+        "There are two faults, both in the constructor. One raises. The other leaves a `.grad` at `None`.",
         "Which tensors does the optimizer hold? Is `model.volume` one of them? Compare them with `is`.",
-        "nn.Parameter makes a new leaf, even of a parameter. And a positive rate must follow `log_rate`.",
+        "`nn.Parameter` always makes a new leaf. And the rate must change whenever `log_rate` does.",
     )
 
     def build(self) -> None:

@@ -16,9 +16,9 @@ class TwoHeads(Exercise):
     id = "two-heads"
     signature = "trunk, box_head, class_head, optimizer, images, boxes, labels, epochs"
     hints = (
-        "The heads are separate. Where do the two walks meet?",
-        "Cutting one head off stops the error, and the trunk then learns from one task alone.",
-        "Nothing happens between the two backward calls, so nothing forces them to be two.",
+        "The heads are separate. Which nodes do both backward calls go through?",
+        "Detaching the features for one head stops the error. But then the trunk learns from one task only.",
+        "The gradient of a sum is the sum of the gradients. Do you need two backward calls?",
     )
 
     def build(self) -> None:
@@ -55,9 +55,9 @@ class GanTurns(Exercise):
     id = "gan-turns"
     signature = "generator, critic, generator_optimizer, critic_optimizer, batches"
     hints = (
-        "The critic's turn should not touch the generator's graph. The generator's turn needs it whole.",
-        "`fake_score` was computed before the critic's step. Which critic should the generator try to fool?",
-        "The two turns can share the fakes, but each needs its own pass through the critic.",
+        "The critic's backward call should not go into the generator's graph. The generator needs it later.",
+        "`fake_score` was computed before the critic's step. Which critic does the generator need?",
+        "Both turns can use the same fakes, if one turn detaches them. Each turn must run the critic.",
     )
 
     def build(self) -> None:
@@ -88,9 +88,9 @@ class ActorCritic(Exercise):
     id = "actor-critic"
     signature = "actor, critic, actor_optimizer, critic_optimizer, batches"
     hints = (
-        "Which network's graph does `advantage` belong to, and which losses use it?",
-        "To the actor, the advantage is a weight on each action. Should the actor's loss train the critic?",
-        "One use of `advantage` needs its history, and the other needs only its value.",
+        "Which network's graph does `advantage` hold? Which losses use `advantage`?",
+        "For the actor, the advantage only says how good an action was. Should that loss train the critic?",
+        "One loss needs the graph of `advantage`. The other needs only its value.",
     )
 
     def build(self) -> None:
