@@ -20,8 +20,8 @@
 # - decide what belongs in a module's `__init__`, and what belongs in `forward`;
 # - check that the optimizer holds the same tensors that the model uses.
 #
-# **It assumes** lessons 1 to 5, and that you have written an `nn.Module`. You need to know nothing about
-# epidemics or differential equations.
+# **You need** lessons 1 to 5, and to have written an `nn.Module`. Epidemics and differential equations are
+# explained here.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import torch
@@ -33,7 +33,7 @@ from torchviz import make_dot
 from autograder import check, hint, predict, show
 
 # %%
-from autograder import ask  # isort: skip
+from autograder import ask, replay  # isort: skip
 
 # %% [markdown]
 # ## The story
@@ -160,7 +160,7 @@ guess_6_1 = "success"
 ### END SOLUTION
 
 # %%
-ask(case_6_1, "sir-beta-gradient", "?")  # answer this before you run the next cell
+ask(case_6_1, "sir-beta-gradient", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-sir-rewrapped-rhs", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_6_1, guess_6_1)
@@ -262,7 +262,7 @@ guess_6_2 = "success"
 ### END SOLUTION
 
 # %%
-ask(case_6_2, "sir-missing-gradients", "?")  # answer this before you run the next cell
+ask(case_6_2, "sir-missing-gradients", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-sir-rewrapped-state", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_6_2, guess_6_2)
@@ -283,8 +283,8 @@ predict(case_6_2, guess_6_2)
 # Now for the error at the start of the story. The programmer did not share all of that first model, so cases
 # 6.3 and 6.4 are our reconstructions.
 #
-# You have met two errors. The **second-time error** says that backward reached a node that an earlier call
-# had freed. The **in-place error** says that a tensor was changed after a node had saved it.
+# Remember the two errors from lesson 2. *A second time* means that backward reached a node that an earlier
+# call had freed. The in-place error means that a tensor was changed after a node had saved it.
 #
 # ### Case 6.3
 #
@@ -312,7 +312,7 @@ guess_6_3 = "error at step 1"
 ### END SOLUTION
 
 # %%
-ask(case_6_3, "sir-written-state-error", "?")  # answer this before you run the next cell
+ask(case_6_3, "sir-written-state-error", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-ode-state-in-init", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_6_3, guess_6_3)
@@ -330,6 +330,22 @@ predict(case_6_3, guess_6_3)
 # model.
 #
 # </details>
+
+# %% [markdown]
+# This replay does the same without the solver. Step through it, and watch `y0`. After the first backward
+# call, it still holds its `CopySlices` node. The second write builds on that node.
+
+
+# %%
+def write_twice():
+    S = torch.tensor([0.5], requires_grad=True)
+    y0 = torch.cat([S, torch.zeros(2)])
+    for step in range(2):
+        y0[1:] = torch.tensor([2.0, 3.0])
+        y0.sum().backward()
+
+
+replay(write_twice)
 
 # %% [markdown]
 # ### Case 6.4
@@ -359,7 +375,7 @@ guess_6_4 = "success"
 ### END SOLUTION
 
 # %%
-ask(case_6_4, "sir-unwritten-state", "?")  # answer this before you run the next cell
+ask(case_6_4, "sir-unwritten-state", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-ode-state-stale", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_6_4, guess_6_4)
@@ -408,7 +424,7 @@ guess_6_5 = "success"
 ### END SOLUTION
 
 # %%
-ask(case_6_5, "converted-parameters", "?")  # answer this before you run the next cell
+ask(case_6_5, "converted-parameters", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-parameter-to-device", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_6_5, guess_6_5)
@@ -511,7 +527,7 @@ guess_6_6 = "success"
 ### END SOLUTION
 
 # %%
-ask(case_6_6, "sir-last-gradients", "?")  # answer this before you run the next cell
+ask(case_6_6, "sir-last-gradients", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-sir-repaired", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_6_6, guess_6_6)

@@ -19,7 +19,7 @@
 # - name the two conditions that keep saved tensors in memory;
 # - keep losses and predictions for later, without keeping their graphs.
 #
-# **It assumes** lessons 1 to 5: saved tensors, `detach`, `no_grad`, `retain_graph` and `create_graph`.
+# **You need** lessons 1 to 5: saved tensors, `detach`, `no_grad`, `retain_graph` and `create_graph`.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import matplotlib.pyplot as plt
@@ -31,7 +31,7 @@ from torchviz import make_dot
 from autograder import check, choose_device, hint, peak_memory, predict, show
 
 # %%
-from autograder import ask  # isort: skip
+from autograder import ask, replay  # isort: skip
 
 # %% [markdown]
 # ## The story
@@ -229,7 +229,7 @@ guess_7_1 = "success"
 ### END SOLUTION
 
 # %%
-ask(case_7_1, "evaluation-growth", "?")  # answer this before you run the next cell
+ask(case_7_1, "evaluation-growth", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-eval-outputs-kept", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_7_1, guess_7_1)
@@ -255,6 +255,22 @@ training = model(torch.randn(1000, 8)).mean()
 training.backward()
 validation = model(torch.randn(1000, 8)).mean()
 show({"training": training, "validation": validation}, names=model)
+
+# %% [markdown]
+# Now see it over time. In this replay, watch the line of saved bytes. It rises with each forward pass. It
+# falls only at `kept.clear()`, when nothing holds the graphs any more.
+
+
+# %%
+def keep_then_clear():
+    w = torch.ones(1000, requires_grad=True)
+    kept = []
+    for epoch in range(3):
+        kept.append(w.tanh().mean())
+    kept.clear()
+
+
+replay(keep_then_clear)
 
 # %% [markdown]
 # Your turn. The loop `mine` keeps the predictions of every epoch. Run it. Then change it so that it still
@@ -295,7 +311,7 @@ guess_7_2 = "success"
 ### END SOLUTION
 
 # %%
-ask(case_7_2, "loss-total-holds", "?")  # answer this before you run the next cell
+ask(case_7_2, "loss-total-holds", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-running-total", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_7_2, guess_7_2)
@@ -370,7 +386,7 @@ guess_7_4 = "success"
 ### END SOLUTION
 
 # %%
-ask(case_7_4, "new-leaf-growth", "?")  # answer this before you run the next cell
+ask(case_7_4, "new-leaf-growth", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-gradient-ring", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_7_4, guess_7_4)

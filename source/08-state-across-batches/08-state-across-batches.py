@@ -19,7 +19,7 @@
 # - train a recurrent network on a long signal, one piece at a time;
 # - explain why `retain_graph=True` does not repair such a loop.
 #
-# **It assumes** lessons 1 to 5, and `peak_memory` from lesson 7. Recurrent networks are explained here.
+# **You need** lessons 1 to 5, and `peak_memory` from lesson 7. Recurrent networks are explained here.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import torch
@@ -30,7 +30,7 @@ from torchviz import make_dot
 from autograder import check, explain, hint, peak_memory, predict, show
 
 # %%
-from autograder import ask  # isort: skip
+from autograder import ask, replay  # isort: skip
 
 # %% [markdown]
 # ## The story
@@ -107,6 +107,22 @@ predict(case_8_1, guess_8_1)
 # </details>
 
 # %% [markdown]
+# This replay has two chunks of one tick each. Watch what `state` holds after the first backward call. Then
+# see how far the second call gets.
+
+
+# %%
+def two_chunks():
+    w = torch.tensor(0.5, requires_grad=True)
+    state = torch.tensor(1.0)
+    for chunk in range(2):
+        state = torch.tanh(w * state)
+        state.backward()
+
+
+replay(two_chunks)
+
+# %% [markdown]
 # ### Case 8.2
 #
 # The error message suggests `retain_graph=True`, so the engineer tries it.
@@ -133,7 +149,7 @@ guess_8_2 = "error at step 1"
 ### END SOLUTION
 
 # %%
-ask(case_8_2, "retained-cell-error", "?")  # answer this before you run the next cell
+ask(case_8_2, "retained-cell-error", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-state-retained", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_8_2, guess_8_2)
@@ -180,7 +196,7 @@ guess_8_3 = "success"
 ### END SOLUTION
 
 # %%
-ask(case_8_3, "fading-state-growth", "?")  # answer this before you run the next cell
+ask(case_8_3, "fading-state-growth", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-leaky-state-retained", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_8_3, guess_8_3)
@@ -271,7 +287,7 @@ guess_8_4 = "success"
 ### END SOLUTION
 
 # %%
-ask(case_8_4, "logged-mean-reach", "?")  # answer this before you run the next cell
+ask(case_8_4, "logged-mean-reach", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-running-mean-logged", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_8_4, guess_8_4)

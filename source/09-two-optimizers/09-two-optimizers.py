@@ -20,8 +20,8 @@
 # - decide when to add two losses, and when to keep them apart;
 # - train two networks in one loop, each on its own loss alone.
 #
-# **It assumes** lessons 1 to 5: saved tensors, the in-place error, `detach`, and that backward adds to
-# `.grad`. The three kinds of model are explained here.
+# **You need** lessons 1 to 5: saved tensors, the in-place error, `detach`, and that backward adds to `.grad`.
+# The three kinds of model are explained here.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import torch
@@ -32,7 +32,7 @@ from torchviz import make_dot
 from autograder import check, explain, hint, predict, show
 
 # %%
-from autograder import ask  # isort: skip
+from autograder import ask, replay  # isort: skip
 
 # %% [markdown]
 # ## The story
@@ -113,7 +113,7 @@ guess_9_2 = "error at step 0"
 predict(case_9_2, guess_9_2)
 
 # %%
-ask(case_9_2, "right-head-gradient", "?")  # answer this before you read on
+ask(case_9_2, "right-head-gradient", "?")
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
@@ -223,7 +223,7 @@ guess_9_3 = "error at step 0"
 ### END SOLUTION
 
 # %%
-ask(case_9_3, "shared-score-error", "?")  # answer this before you run the next cell
+ask(case_9_3, "shared-score-error", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-gan-shared-score", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_9_3, guess_9_3)
@@ -265,7 +265,7 @@ guess_9_4 = "error at step 0"
 ### END SOLUTION
 
 # %%
-ask(case_9_4, "retained-score-error", "?")  # answer this before you run the next cell
+ask(case_9_4, "retained-score-error", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-gan-retained", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_9_4, guess_9_4)
@@ -277,6 +277,24 @@ predict(case_9_4, guess_9_4)
 # node needs the critic's weight, which it saved. `critic_optimizer.step()` has changed that weight in place.
 #
 # </details>
+
+# %% [markdown]
+# In this replay, each network is a single number. Watch the saved `critic` in the last multiplication. The
+# first backward call keeps it, the step changes it, and the second backward call needs it.
+
+
+# %%
+def step_between():
+    generator = torch.tensor(2.0, requires_grad=True)
+    critic = torch.tensor(3.0, requires_grad=True)
+    optimizer = torch.optim.SGD([critic], lr=0.1)
+    score = critic * generator.tanh()
+    score.backward(retain_graph=True)
+    optimizer.step()
+    (-score).backward()
+
+
+replay(step_between)
 
 # %% [markdown]
 # ### Case 9.5
@@ -306,7 +324,7 @@ guess_9_5 = "success"
 ### END SOLUTION
 
 # %%
-ask(case_9_5, "critic-step-gradient", "?")  # answer this before you run the next cell
+ask(case_9_5, "critic-step-gradient", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-gan-steps-last", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_9_5, guess_9_5)

@@ -20,8 +20,8 @@
 # - keep the graph for exactly as long as those calls need it;
 # - compare the flag with its alternatives, in work and in memory.
 #
-# **It assumes** lessons 1 to 5, above all `torch.autograd.grad` and the in-place error, and `peak_memory`
-# from lesson 7.
+# **You need** lessons 1 to 5, above all `torch.autograd.grad` and the in-place error, and `peak_memory` from
+# lesson 7.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import matplotlib.pyplot as plt
@@ -34,7 +34,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from autograder import check, hint, peak_memory, predict, show
 
 # %%
-from autograder import ask  # isort: skip
+from autograder import ask, replay  # isort: skip
 
 # %% [markdown]
 # ## The story
@@ -111,7 +111,7 @@ guess_10_2 = "success"
 predict(case_10_2, guess_10_2)
 
 # %%
-ask(case_10_2, "arm-graph-afterwards", "?")  # answer this before you read on
+ask(case_10_2, "arm-graph-afterwards", "?")
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
@@ -123,6 +123,21 @@ ask(case_10_2, "arm-graph-afterwards", "?")  # answer this before you read on
 # `retain_graph=False`, so it frees the saved tensors as usual.
 #
 # </details>
+
+# %% [markdown]
+# This replay computes a Jacobian with two rows. Watch the tensor that `tanh` saved, and the line of saved
+# bytes. Both calls go through that node, but only the second one frees it.
+
+
+# %%
+def two_rows():
+    pose = torch.tensor([0.5, 1.0], requires_grad=True)
+    position = pose.tanh()
+    grad(position[0], pose, retain_graph=True)
+    grad(position[1], pose)
+
+
+replay(two_rows)
 
 # %% [markdown]
 # ### Case 10.3
@@ -150,7 +165,7 @@ guess_10_3 = "error at step 1"
 ### END SOLUTION
 
 # %%
-ask(case_10_3, "stepped-tasks-error", "?")  # answer this before you run the next cell
+ask(case_10_3, "stepped-tasks-error", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-tasks-stepped-between", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_10_3, guess_10_3)
@@ -191,7 +206,7 @@ guess_10_4 = "success"
 predict(case_10_4, guess_10_4)
 
 # %%
-ask(case_10_4, "trunk-graph-afterwards", "?")  # answer this before you read on
+ask(case_10_4, "trunk-graph-afterwards", "?")
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>

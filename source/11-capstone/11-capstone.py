@@ -19,8 +19,8 @@
 # - find several faults in one loop, including those that raise nothing;
 # - choose the right tool to look for each: `explain`, `show` or `replay`.
 #
-# **It assumes** lessons 1 to 10. A capstone is a final project: it brings no new rule, and uses all the
-# earlier ones.
+# **You need** lessons 1 to 10. A capstone is a final project: it brings no new rule, and uses all the earlier
+# ones.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import torch
@@ -31,7 +31,7 @@ from torch.nn.functional import cross_entropy, mse_loss
 from autograder import check, explain, hint, predict, show
 
 # %%
-from autograder import ask  # isort: skip
+from autograder import ask, replay  # isort: skip
 
 # %% [markdown]
 # ## The story
@@ -75,7 +75,7 @@ guess_11_1 = "error at step 1"
 predict(case_11_1, guess_11_1)
 
 # %%
-ask(case_11_1, "target-network-gradient", "?")  # answer this before you read on
+ask(case_11_1, "target-network-gradient", "?")
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
@@ -114,7 +114,7 @@ guess_11_2 = "error at step 3"
 ### END SOLUTION
 
 # %%
-ask(case_11_2, "delayed-penalty-error", "?")  # answer this before you run the next cell
+ask(case_11_2, "delayed-penalty-error", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-late-penalty", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_11_2, guess_11_2)
@@ -152,6 +152,23 @@ with explain():
 
 # %%
 show(loss, names={"model": model, "scale": scale})
+
+# %% [markdown]
+# **`replay` shows the order of events.** Copy the lines that you suspect into a small function, with tiny
+# tensors. Here is case 11.2 in that form. Watch the penalty's node: the first backward call does not touch
+# it, the second frees it, and the third fails there.
+
+
+# %%
+def late_penalty():
+    w = torch.tensor(2.0, requires_grad=True)
+    penalty = w.pow(2)
+    w.exp().backward()
+    (w.exp() + penalty).backward()
+    (w.exp() + penalty).backward()
+
+
+replay(late_penalty)
 
 # %% [markdown]
 # One fault can hide another. So make one change at a time, run the check, and start with the first line of
