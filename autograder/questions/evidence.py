@@ -12,15 +12,15 @@ from autograder.measuring.graph import read_graph
 from autograder.questions.base import Choice, Question
 
 
-def which_error(question_id: str, taught: str, *, no_error: str, second_time: str, in_place: str) -> Question:
-    """Takes the reply to each choice. One choice is "no error", so that asking gives no prediction away."""
+def which_error(question_id: str, taught: str, *, none: str, freed: str, changed: str) -> Question:
+    """Takes the reply to each choice. One choice is "none", so that asking gives no prediction away."""
     return Question(
         question_id,
         "If this case raises an error, which one is it?",
         {
-            "no error": Choice("It runs to the end.", no_error),
-            "second time": Choice("Backward reaches a node that an earlier call has freed.", second_time),
-            "in place": Choice("Backward needs a saved tensor that has been changed in place.", in_place),
+            "none": Choice("There is no error.", none),
+            "freed": Choice("An error says that a saved tensor was freed by an earlier walk.", freed),
+            "changed": Choice("An error says that a saved tensor was changed in place.", changed),
         },
         _error_of,
         taught,
@@ -29,10 +29,10 @@ def which_error(question_id: str, taught: str, *, no_error: str, second_time: st
 
 def _error_of(run: CaseRun, _variables: Mapping[str, Any]) -> str:
     if run.failure is None:
-        return "no error"
+        return "none"
     if FREED_ERROR in run.failure.message:
-        return "second time"
-    return "in place" if MODIFIED_ERROR in run.failure.message else "another error"
+        return "freed"
+    return "changed" if MODIFIED_ERROR in run.failure.message else "another error"
 
 
 def printed_growth(run: CaseRun) -> int:

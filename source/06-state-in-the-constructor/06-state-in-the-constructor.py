@@ -16,7 +16,7 @@
 #
 # **After this lesson you can:**
 #
-# - find the line that cuts a parameter out of the graph, when its `.grad` stays `None`;
+# - find the line that stops a parameter from learning;
 # - decide what belongs in a module's `__init__`, and what belongs in `forward`;
 # - check that the optimizer holds the same tensors that the model uses.
 #
@@ -38,13 +38,13 @@ from autograder import ask, replay  # isort: skip
 # %% [markdown]
 # ## The story
 #
-# A programmer wants to fit a model of an epidemic to data. The first step of training works. The second
-# raises *Trying to backward through the graph a second time*. That is strange, because the loop calls the
-# model again in every step.
+# A programmer wants to fit a model of an epidemic to data. The training loop looks correct, and it calls the
+# model again in every step. But training does not work.
 #
-# To get help, the programmer writes a smaller version of the model. Now the error is gone, but the model does
-# not seem to learn. In this lesson you find the causes of both problems. The story comes from the PyTorch
-# forum thread *Why is `retain_graph=True` needed in some case but not in other*.
+# The programmer asks for help, and tries one version of the model after another. Some versions raise an
+# error. Others run, but do not learn everything that they should. In this lesson you follow these attempts,
+# and find each cause. The story comes from the PyTorch forum thread *Why is `retain_graph=True` needed in
+# some case but not in other*.
 #
 # ## An equation and its solver
 #
@@ -139,8 +139,8 @@ def fit(model):
 #
 # ### Case 6.1
 #
-# This is the programmer's smaller version. It uses `f64` to join the initial state, and again to join the
-# rates.
+# This is the short example that the programmer shared. It uses `f64` to join the initial state, and again to
+# join the rates.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-sir-rewrapped-rhs", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -280,8 +280,8 @@ predict(case_6_2, guess_6_2)
 # %% [markdown]
 # ## The constructor runs once
 #
-# Now for the error at the start of the story. The programmer did not share all of that first model, so cases
-# 6.3 and 6.4 are our reconstructions.
+# Before the short example, the programmer had a larger model. Only a part of it was shared, so cases 6.3 and
+# 6.4 are our reconstructions.
 #
 # Remember the two errors from lesson 2. *A second time* means that backward reached a node that an earlier
 # call had freed. The in-place error means that a tensor was changed after a node had saved it.
@@ -326,8 +326,8 @@ predict(case_6_3, guess_6_3)
 # One backward call frees a `CopySlices` node, even if it saved no tensor. Step 0 frees the first one. Step 1
 # adds a second one on top of it, and its backward call must go through both.
 #
-# So calling the model again does not give a completely new graph. A part of the old graph is stored in the
-# model.
+# This is the error that made the programmer ask for help. Calling the model again does not give a completely
+# new graph, because a part of the old graph is stored in the model.
 #
 # </details>
 
@@ -395,8 +395,8 @@ predict(case_6_4, guess_6_4)
 # %% [markdown]
 # ### Case 6.5
 #
-# The first model had one more suspicious line: it called `.to(device)` on a new parameter. Here we change the
-# dtype instead of the device, so that you need no GPU. `torch.ones(1)` is float32.
+# The larger model had one more suspicious line: it called `.to(device)` on a new parameter. Here we change
+# the dtype instead of the device, so that you need no GPU. `torch.ones(1)` is float32.
 
 
 # %% nbgrader={"grade": false, "grade_id": "case-parameter-to-device", "locked": true, "schema_version": 3, "solution": false, "task": false}
@@ -536,7 +536,7 @@ predict(case_6_6, guess_6_6)
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
 # `forward` joins a new `y0` in every step, from the current `S`. Nothing is cut, stale or shared, and all
-# three parameters learn. This solves both of the programmer's problems.
+# three parameters learn. This is the model that the programmer needed.
 #
 # Compare the output with case 6.2. In the first step, `beta.grad`, `gamma.grad` and the loss are the same.
 # After that they differ, because `S` now changes too.

@@ -122,13 +122,13 @@ def problem():
 
 # %%
 # Grey, with no background, is readable on a light page and on a dark one.
-plt.rcParams.update({"figure.frameon": False, "axes.facecolor": "none", "legend.frameon": False})
+plt.rcParams.update({"axes.facecolor": "none", "legend.frameon": False})
 for part in ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"):
     plt.rcParams[part] = "grey"
 
 
 def plot(*loops):
-    _, axes = plt.subplots(figsize=(7, 3), layout="constrained")
+    _, axes = plt.subplots(figsize=(7, 3), layout="constrained", frameon=False)
     for loop, marker in zip(loops, "osx^+", strict=False):
         megabytes = [peak / 1e6 for peak in peaks(loop(*problem()))]
         axes.plot(megabytes, marker=marker, fillstyle="none", label=loop.__name__)

@@ -17,7 +17,7 @@
 #
 # - find the tensor that joins one batch's graph to the next;
 # - train a recurrent network on a long signal, one piece at a time;
-# - explain why `retain_graph=True` does not repair such a loop.
+# - predict what `retain_graph=True` does in such a loop.
 #
 # **You need** lessons 1 to 5, and `peak_memory` from lesson 7. Recurrent networks are explained here.
 

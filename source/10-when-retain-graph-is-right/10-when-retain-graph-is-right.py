@@ -349,7 +349,7 @@ def cost(method):
 
 
 # Grey, with no background, is readable on a light page and on a dark one.
-plt.rcParams.update({"figure.frameon": False, "axes.facecolor": "none", "legend.facecolor": "none"})
+plt.rcParams.update({"axes.facecolor": "none", "legend.facecolor": "none"})
 for part in ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"):
     plt.rcParams[part] = "grey"
 
@@ -357,7 +357,7 @@ for part in ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "
 # Which way do you expect to do the least work? Which needs the most memory?
 
 # %%
-_, axes = plt.subplots(figsize=(7, 3), layout="constrained")
+_, axes = plt.subplots(figsize=(7, 3), layout="constrained", frameon=False)
 for method, marker in zip((retained, recomputed, jacrev, summed), "os^D", strict=True):
     work, peak = cost(method)
     axes.plot(work, peak, marker, markersize=9, label=method.__name__)

@@ -1,9 +1,13 @@
 """What the prose and the replies of lessons 6 to 11 say, and no cell of theirs shows."""
 
 import gc
+from base64 import b64decode
+from io import BytesIO
 
+import nbformat
 import pytest
 import torch
+from matplotlib.image import imread
 from torch import nn
 from torch.nn.functional import mse_loss
 
@@ -12,7 +16,7 @@ from autograder.measuring.cases import run_case
 from autograder.measuring.graph import read_graph
 from autograder.questions.evidence import printed_growth
 from tests.course.test_claims import variant
-from tests.masters import edit, lesson_names, master, run_cell
+from tests.masters import edit, lesson_names, master, notebook_path, run_cell
 
 RELEASE = tuple(map(int, torch.__version__.split(".")[:2]))
 KEEP_NO_GRAPH = "outputs.append(model(x))", "with torch.no_grad(): outputs.append(model(x))"
@@ -128,3 +132,15 @@ def test_the_failed_call_leaves_the_right_heads_whole_gradient():
 def test_a_target_under_no_grad_serves_every_step():
     run = variant("refreshed-target", "wanted = target(x)", "with torch.no_grad(): wanted = target(x)")
     assert run.failure is None
+
+
+@pytest.mark.parametrize("lesson", ["07-memory-across-epochs", "10-when-retain-graph-is-right"])
+def test_a_lessons_own_plots_have_no_background(lesson):
+    cells = nbformat.read(notebook_path("solutions", lesson), 4).cells
+    outputs = [output for cell in cells if cell.id.startswith("after-") for output in cell.get("outputs", [])]
+    plots = [output for output in outputs if "image/png" in output.get("data", ())]
+    assert plots
+    for plot in plots:
+        opacity = imread(BytesIO(b64decode(plot.data["image/png"])))[..., 3]
+        assert opacity.mean() < 0.2
+        assert "needs_background" not in plot.metadata  # JupyterLab would paint one

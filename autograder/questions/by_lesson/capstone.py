@@ -38,11 +38,10 @@ QUESTIONS = [
     ),
     which_error(
         "delayed-penalty-error",
-        "second time",
-        no_error="`loss` is new in every step, but `penalty` is computed once. "
-        "How many backward calls use it?",
-        second_time="Step 2 is the first to use the penalty's graph, and frees it. Step 3 needs it again.",
-        in_place="The penalty did save the weight, but this loop has no optimizer. Backward changes `.grad`, "
+        "freed",
+        none="`loss` is new in every step, but `penalty` is computed once. How many backward calls use it?",
+        freed="Step 2 is the first to use the penalty's graph, and frees it. Step 3 needs it again.",
+        changed="The penalty did save the weight, but this loop has no optimizer. Backward changes `.grad`, "
         "and not the weight.",
     ),
 ]

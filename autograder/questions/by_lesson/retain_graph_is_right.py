@@ -32,12 +32,12 @@ QUESTIONS = [
     ),
     which_error(
         "stepped-tasks-error",
-        "in place",
-        no_error="The flag is used as in case 10.2, but one thing is new: a step comes between the calls.",
-        second_time="Only the last call would free the graph, and the loop does not get that far. "
+        "changed",
+        none="The flag is used as in case 10.2, but one thing is new: a step comes between the calls.",
+        freed="Only the last call would free the graph, and the loop does not get that far. "
         "Look at what "
         "the first step does to the saved weights.",
-        in_place="The last layer saved its weight. The step for task 0 changed it, and task 1 needs it.",
+        changed="The last layer saved its weight. The step for task 0 changed it, and task 1 needs it.",
     ),
     Question(
         "trunk-graph-afterwards",

@@ -22,12 +22,12 @@ def _batches_under_mean(_run: CaseRun, variables: Mapping[str, Any]) -> str:
 QUESTIONS = [
     which_error(
         "retained-cell-error",
-        "in place",
-        no_error="The flag keeps the old chunk's saved tensors. It does not stop the optimizer from changing "
+        "changed",
+        none="The flag keeps the old chunk's saved tensors. It does not stop the optimizer from changing "
         "them, and the cell's weight is one of them.",
-        second_time="Every call here has `retain_graph=True`, so nothing is freed. Look at what "
+        freed="Every call here has `retain_graph=True`, so nothing is freed. Look at what "
         "`optimizer.step()` does to a weight that the old chunk saved.",
-        in_place="Chunk 0 saved the cell's weight, the step changed it, "
+        changed="Chunk 0 saved the cell's weight, the step changed it, "
         "and the next call goes back into chunk 0.",
     ),
     Question(

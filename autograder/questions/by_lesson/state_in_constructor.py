@@ -85,12 +85,12 @@ QUESTIONS = [
     ),
     which_error(
         "sir-written-state-error",
-        "second time",
-        no_error="`forward` runs again in each step, but it does not make a new `y0`. It adds to the old "
+        "freed",
+        none="`forward` runs again in each step, but it does not make a new `y0`. It adds to the old "
         "one's graph.",
-        second_time="The write in step 0 added a node to the graph of `y0`. Step 0 freed that node, and "
+        freed="The write in step 0 added a node to the graph of `y0`. Step 0 freed that node, and "
         "step 1 reaches it again.",
-        in_place="`y0` is changed in place, but that matters only to a node that saved its old value and "
+        changed="`y0` is changed in place, but that matters only to a node that saved its old value and "
         "runs later. Step 1 reaches no such node. It reaches the node of the first write, which is freed.",
     ),
     Question(

@@ -41,25 +41,24 @@ QUESTIONS = [
     ),
     which_error(
         "shared-score-error",
-        "second time",
-        no_error="There are two optimizers, but only one graph. "
-        "Both losses are computed from the same `score`.",
-        second_time="The critic's backward call freed the nodes under `score`, "
+        "freed",
+        none="There are two optimizers, but only one graph. Both losses are computed from the same `score`.",
+        freed="The critic's backward call freed the nodes under `score`, "
         "and the generator's call needs them.",
-        in_place="The critic's step does change its weight. "
+        changed="The critic's step does change its weight. "
         "But the backward call before it had already freed "
         "the node that saved this weight, so there is no saved tensor left to check.",
     ),
     which_error(
         "retained-score-error",
-        "in place",
-        no_error="The flag keeps the critic's saved weight, but does not copy it. "
+        "changed",
+        none="The flag keeps the critic's saved weight, but does not copy it. "
         "What happens to that weight "
         "between the two backward calls?",
-        second_time="The first call has `retain_graph=True`, so it frees nothing. "
+        freed="The first call has `retain_graph=True`, so it frees nothing. "
         "The problem is the step that "
         "comes after it.",
-        in_place="The path to the generator needs the critic's saved weight, "
+        changed="The path to the generator needs the critic's saved weight, "
         "and the critic's step has changed it.",
     ),
     Question(
