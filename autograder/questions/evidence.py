@@ -1,38 +1,21 @@
 """Reads true answers out of a case's run, for the kinds of question that several lessons ask."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
 import torch
 
-from autograder.internals.nodes import FREED_ERROR, MODIFIED_ERROR
 from autograder.measuring.cases import CaseRun
 from autograder.measuring.graph import read_graph
-from autograder.questions.base import Choice, Question
+from autograder.questions.base import Question
+from autograder.questions.error_kinds import error_choices, kind_of_error
 
 
 def which_error(question_id: str, taught: str, *, none: str, freed: str, changed: str) -> Question:
     """Takes the reply to each choice. One choice is "none", so that asking gives no prediction away."""
+    choices = error_choices({"none": none, "freed": freed, "changed": changed})
     return Question(
-        question_id,
-        "If this case raises an error, which one is it?",
-        {
-            "none": Choice("There is no error.", none),
-            "freed": Choice("An error says that a saved tensor was freed by an earlier walk.", freed),
-            "changed": Choice("An error says that a saved tensor was changed in place.", changed),
-        },
-        _error_of,
-        taught,
+        question_id, "If this case raises an error, which one is it?", choices, kind_of_error, taught
     )
-
-
-def _error_of(run: CaseRun, _variables: Mapping[str, Any]) -> str:
-    if run.failure is None:
-        return "none"
-    if FREED_ERROR in run.failure.message:
-        return "freed"
-    return "changed" if MODIFIED_ERROR in run.failure.message else "another error"
 
 
 def printed_growth(run: CaseRun) -> int:

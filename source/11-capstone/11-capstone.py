@@ -136,7 +136,7 @@ predict(case_11_2, guess_11_2)
 # **`explain` says where to look.** It also finds faults that raise nothing. This small script runs to its
 # end, but one of its parameters never learns.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 model, scale = nn.Linear(4, 1), nn.Parameter(torch.ones(()))
 optimizer = torch.optim.SGD([*model.parameters(), scale], lr=0.1)
 with explain():
