@@ -20,7 +20,7 @@
 #
 # The lesson assumes that you know what a node saves and what backward frees (lesson 2), `torch.no_grad()`
 # (lesson 3), and `peak_memory` (lesson 7). You do not need to know how attention or convolution works. The
-# largest cell needs about 400 MB of free memory.
+# largest cell needs about 500 MB of free memory.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import matplotlib.pyplot as plt
@@ -150,7 +150,8 @@ plt.show()
 # The methods of this lesson cannot help such a model much.
 #
 # In the other two models, the saved tensors are by far the largest part. That is Mina's problem, and it is
-# the part that we will make smaller.
+# the part that we will make smaller. (The length of a whole bar is not exactly the peak. Backward frees saved
+# tensors while it makes gradients, and operations also make temporary tensors.)
 
 # %% [markdown]
 # The predictions in this lesson use a small model on the CPU, and one more meter. Each prediction is a
@@ -256,7 +257,7 @@ predict(case_13_2, guess_13_2, question="summed-micro-batches")
 # %% [markdown]
 # Here are both plans on two tiny micro-batches: first one backward call for the two, then one call for each.
 # Step through the replay, and watch the line of saved bytes. It rises to two tensors in the first half. In
-# the second half it never passes one.
+# the second half it never rises above one.
 
 
 # %%
@@ -426,7 +427,7 @@ ways = {
     "checkpointed": lambda block, x: checkpoint(block, x, use_reentrant=False),
 }
 model, gradients = attention().to(device), []
-_, axes = plt.subplots(figsize=(7, 3), layout="constrained")
+_, axes = plt.subplots(figsize=(8, 3), layout="constrained")
 for (name, run_block), marker in zip(ways.items(), "os", strict=True):
     model.zero_grad()
     peaks = [peak / 1e6 for peak in peak_memory(block_by_block(model, run_block), device).peaks]
