@@ -26,6 +26,7 @@
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import gc
 import weakref
+from contextlib import nullcontext
 
 import matplotlib.pyplot as plt
 import torch
@@ -34,7 +35,7 @@ from torch.distributions import Normal, kl_divergence
 from torch.nn.functional import cross_entropy, mse_loss
 from torch.utils.checkpoint import checkpoint
 
-from autograder import check, hint, peak_memory, predict, show
+from autograder import check, hint, peak_memory, predict, replay, show
 
 # %% [markdown]
 # An error stops your program and shows you a line. A silent fault does not. The program runs for hours, and gives
@@ -107,10 +108,8 @@ predict(case_14_1, guess_14_1, question="autocast-what-changes")
 # Here are two placements of the block, on a larger model. `nullcontext()` is a block that does nothing.
 # Compare the two curves.
 
+
 # %%
-from contextlib import nullcontext
-
-
 def losses_with_autocast(around_the_loop):
     torch.manual_seed(0)
     model, x = nn.Linear(8, 1), torch.randn(64, 8)
@@ -692,6 +691,24 @@ predict(case_14_11, guess_14_11, question="hook-growth")
 # only the newest one.
 #
 # </details>
+
+# %% [markdown]
+# Step through a small version of this program. Watch which nodes each backward call visits, and which it leaves
+# alone. Then watch the saved bytes at the last line.
+
+
+# %%
+def a_watched_layer():
+    layer, spreads = nn.Tanh(), []
+    layer.register_forward_hook(lambda layer, inputs, output: spreads.append(output.std()))
+    w = torch.linspace(-1, 1, 1000, requires_grad=True)
+    for step in range(2):
+        loss = layer(w).sum()
+        loss.backward()
+    spreads.clear()
+
+
+replay(a_watched_layer)
 
 # %% [markdown]
 # ## Five repairs

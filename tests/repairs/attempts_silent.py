@@ -24,6 +24,7 @@ e = "frozen-embedding"
 BLOCKS, CHECKPOINT = "for block in blocks:", "checkpoint(block, hidden, use_reentrant=False)"
 right(e, starter, *before(BLOCKS, "hidden.requires_grad_()"))
 right(e, answer, CHECKPOINT, f"block(hidden) if block is blocks[-1] else {CHECKPOINT}")
+right(e, answer, *after(STEP, "print(nn.Sequential(*blocks)(embedding(tokens)).mean())", 1))
 wrong(e, "checkpoints", "3; the limit is 2", answer, CHECKPOINT, "block(hidden)")
 wrong(e, "checkpoints", "the limit", answer, BLOCKS, "for block in [nn.Sequential(*blocks)]:")
 wrong(e, "embedding frozen", "stay frozen", starter, *before(EPOCHS, "embedding.requires_grad_()", 1))

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
+from torch.optim import Optimizer
 
 from autograder.exercises.base import WIDTH, Check, Exercise, Losses, adam, mlp, mse
 from autograder.exercises.conditions import left_alone, moved
@@ -67,11 +68,15 @@ class NoisyCodes(Exercise):
 
 
 class BlockCounter:
-    """Counts the blocks whose inner activations are in memory at the same time."""
+    """Counts the blocks whose inner activations are in memory at the same time.
 
-    def __init__(self, blocks: nn.ModuleList) -> None:
+    A pass after the optimizer's last step is a report, and is not counted.
+    """
+
+    def __init__(self, blocks: nn.ModuleList, optimizer: Optimizer) -> None:
         self._activations: list[tuple[int, weakref.ref[torch.UntypedStorage]]] = []
-        self._most = 0
+        self._most = self._most_in_training = 0
+        optimizer.register_step_post_hook(lambda *_call: setattr(self, "_most_in_training", self._most))
         for number, block in enumerate(blocks):
             block.get_submodule("1").register_forward_hook(partial(self._count, number))
 
@@ -80,12 +85,9 @@ class BlockCounter:
         self._activations.append((number, weakref.ref(output.untyped_storage())))
         self._most = max(self._most, len({block for block, _ in self._activations}))
 
-    def __deepcopy__(self, _copied: dict[int, Any]) -> "BlockCounter":
-        return self
-
     def at_most(self, allowed: int) -> Check:
-        held = f"Blocks whose activations were in memory at the same time: {self._most}"
-        if self._most <= allowed:
+        held = f"Blocks whose activations were in memory at the same time: {self._most_in_training}"
+        if self._most_in_training <= allowed:
             return Check("checkpoints", True, f"{held}.")
         return Check(
             "checkpoints", False, f"{held}; the limit is {allowed}. Keep a checkpoint on each block."
@@ -110,7 +112,7 @@ class FrozenEmbedding(Exercise):
 
     def arguments(self) -> list[Any]:
         # Not in `build`: the oracle's tensors have no memory of their own to watch.
-        self._counter = BlockCounter(self.blocks)
+        self._counter = BlockCounter(self.blocks, self.optimizer)
         return super().arguments()
 
     def losses(self, step: int) -> Losses:
