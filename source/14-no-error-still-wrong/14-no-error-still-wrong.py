@@ -44,6 +44,9 @@ from autograder import check, hint, peak_memory, predict, replay, show
 # So "error or success?" is not enough here. Each case has its own question, with a few words to choose from.
 # Replace `"?"` with one of the words. **Some of the cases are correct code**, so read each one with care.
 #
+# The explanations were tested on a CPU with PyTorch 2.9, 2.13 and 2.16. A later release may turn one of these
+# faults into an error. Your answer is always marked by running the case on your own PyTorch.
+#
 # ## Which values are used?
 
 # %% [markdown]
@@ -93,19 +96,19 @@ predict(case_14_1, guess_14_1, question="autocast-what-changes")
 #
 # To save time, autocast converts each weight only once. It keeps the 16-bit copy in a **cache** (a store of
 # results for later use) until the `with` block ends. The optimizer changes the real weight, but every forward
-# pass uses the copy from step 0. So every step gets the same gradient, and the weight moves past its best
-# value, which is 0.
+# pass uses the copy from step 0. So every step gets the same gradient. The last step takes the weight to -0.5,
+# past its best value, which is 0.
 #
 # This is the fault of lesson 4: a result is computed once from weights that then change. Here the line that
 # computes it is inside PyTorch. No error comes, because the node for the conversion saves no tensor.
 #
 # **Put only the forward pass and the loss in the block.** Then the block ends in every step, and the cache is
-# emptied.
+# emptied. With one block inside another, the cache lasts until the outer one ends.
 #
 # </details>
 
 # %% [markdown]
-# Here are two placements of the block, on a larger model. `nullcontext()` is a block that does nothing.
+# Here are two ways to place the block, on a larger model. `nullcontext()` is a block that does nothing.
 # Compare the two curves.
 
 
@@ -207,10 +210,10 @@ def case_14_3():
     optimizer = torch.optim.SGD(model.parameters(), lr=0.25)
     prediction = model(torch.ones(1, 1))
     kept_weight, kept_prediction = model.weight.detach(), prediction.detach()
-    numbers = kept_weight.item(), kept_prediction.item()
+    before = kept_weight.item(), kept_prediction.item()
     prediction.pow(2).sum().backward()
     optimizer.step()
-    print("before the step:", numbers)
+    print("before the step:", before)
     print("after the step: ", (kept_weight.item(), kept_prediction.item()))
 
 
@@ -364,8 +367,8 @@ show({"loss": layers.head(hidden).sum()}, names=layers)
 # **What is in `mean.grad`?**
 #
 # - `"both"`: About -2: the gradients of both terms.
-# - `"none"`: `None`.
-# - `"penalty"`: 2: the gradient of `penalty` alone.
+# - `"none"`: It stays `None`.
+# - `"penalty"`: Exactly 2: the gradient of `penalty` alone.
 # - `"error"`: Nothing: backward raises an error.
 
 
@@ -422,7 +425,7 @@ show({"sample": normal.sample(), "rsample": normal.rsample()}, names={"mean": me
 # **What is in `mean.grad`?**
 #
 # - `"error"`: Nothing: backward raises an error.
-# - `"none"`: `None`.
+# - `"none"`: It stays `None`.
 # - `"zero"`: About 0: the random terms cancel.
 # - `"wanted"`: About -4: the gradient that we want.
 
@@ -649,7 +652,7 @@ predict(case_14_10, guess_14_10, question="ctx-output-freed")
 #
 # **How much more tensor memory is held after each step?**
 #
-# - `"nothing"`: None.
+# - `"nothing"`: No more than before.
 # - `"activation"`: About 1 MB, the layer's whole output.
 # - `"number"`: 4 bytes, for the one number that is added to the list.
 

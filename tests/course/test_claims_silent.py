@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from itertools import pairwise
 
 import pytest
 import torch
@@ -35,6 +36,7 @@ AUTOCAST = 'with torch.autocast("cpu", dtype=torch.bfloat16):'
 OTHER_ANSWERS = [
     ("autocast-whole-loop", (AUTOCAST, "if True:", "prediction = ", f"{AUTOCAST} prediction = "), "both"),
     ("autocast-whole-loop", ("bfloat16", "bfloat16, cache_enabled=False"), "both"),
+    ("autocast-whole-loop", ("prediction = ", f"{AUTOCAST} prediction = "), "weight"),
     ("fused-kept-graph", ("fused=True", "fused=False"), "error"),
     ("fused-kept-graph", ("SGD", "Adam"), "mixed"),
     ("fused-kept-graph", ("SGD", "AdamW"), "mixed"),
@@ -75,6 +77,19 @@ def test_an_edit_of_a_case_gives_the_answer_that_the_lesson_says(case, edits, wo
 )
 def test_a_case_prints_the_numbers_that_the_lesson_quotes(case, evidence):
     assert evidence in variant(case)[1].printed
+
+
+def test_the_stale_gradient_takes_the_weight_past_zero():
+    assert "0.0, -0.5]" in variant("autocast-whole-loop", "range(3)", "range(4)")[1].printed
+
+
+def test_the_prose_offers_each_question_as_it_is_marked():
+    cells = master(LESSON).cells
+    above = {cell.id: before.source for before, cell in pairwise(cells)}
+    for case in find_lesson(LESSON).cases:
+        question = QUESTIONS[case.question]
+        choices = "\n".join(f'- `"{word}"`: {choice.text}' for word, choice in question.choices.items())
+        assert above[f"case-{case.id}"].endswith(f"**{question.prompt}**\n\n{choices}")
 
 
 def test_a_saved_output_is_checked_and_backward_frees_it():

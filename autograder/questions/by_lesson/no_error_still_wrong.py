@@ -34,8 +34,8 @@ def _second_gradient_of_the_cube(case: Variables) -> str:
 
 def _what_the_step_changed(case: Variables) -> str:
     return _which(
-        weight=case["kept_weight"].item() != case["numbers"][0],
-        prediction=case["kept_prediction"].item() != case["numbers"][1],
+        weight=case["kept_weight"].item() != case["before"][0],
+        prediction=case["kept_prediction"].item() != case["before"][1],
     )
 
 
@@ -142,7 +142,7 @@ QUESTIONS = [
             ),
             "prediction": Choice(
                 "Only `kept_prediction`.",
-                "A result is never computed again, so the prediction stays. Ask whose memory the step "
+                "A result does not update itself, so the prediction stays. Ask whose memory the step "
                 "writes into.",
             ),
             "both": Choice(
@@ -217,12 +217,12 @@ QUESTIONS = [
                 "`no_grad`, so `fit` is a constant.",
             ),
             "none": Choice(
-                "`None`.",
+                "It stays `None`.",
                 "No gradient comes through `draws`. But `penalty` uses `mean` directly, and that path is "
                 "recorded.",
             ),
             "penalty": Choice(
-                "2: the gradient of `penalty` alone.",
+                "Exactly 2: the gradient of `penalty` alone.",
                 "`sample` cuts the path from `fit` to `mean`. The other term fills `.grad`, and that hides "
                 "the cut.",
             ),
@@ -243,7 +243,7 @@ QUESTIONS = [
                 "`actions` and `costs` have no graph, but `log_prob` gives the loss one.",
             ),
             "none": Choice(
-                "`None`.",
+                "It stays `None`.",
                 "No gradient comes through `actions`. But `log_prob` computes with `mean` again, and that "
                 "is recorded.",
             ),
@@ -342,7 +342,7 @@ QUESTIONS = [
         "How much more tensor memory is held after each step?",
         {
             "nothing": Choice(
-                "None.",
+                "No more than before.",
                 "Backward frees only the nodes that it visits. The loss does not depend on the result of "
                 "`std`, and the list keeps that result.",
             ),
