@@ -28,6 +28,8 @@ def pytest_collectstart(collector):
         collector.sanitize_patterns[r"epoch: [89]\d{3} bytes"] = "epoch: about 9 kB"
         # A replay's sentences quote random gradients. Its heading and its ending are compared.
         collector.sanitize_patterns[r"(?m)^ +\d+\. .* Saved: .*\n?"] = ""
+        # nbval's kernel keeps no history, so there a report cannot say which cell a line is in.
+        collector.sanitize_patterns[r" of (this cell|the `\w+` cell|the cell that starts `.*?`)"] = ""
 
 
 def pytest_collection_modifyitems(config, items):

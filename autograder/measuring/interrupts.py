@@ -16,4 +16,6 @@ def brief_interrupts() -> Iterator[None]:
             raise
         place = Failure.of(interrupt).place
         where = f"at {place.quoted}" if place else "before it was done"
-        raise Interrupted(f"stopped {where}. Nothing was recorded.") from None
+        raise Interrupted(
+            f"stopped {where}. Nothing was recorded. If a loop never ends, change it and run this again."
+        ) from None

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from autograder.console import in_notebook
-from autograder.errors import UsageError
+from autograder.errors import Unsupported, UsageError
 from autograder.measuring.graph import read_graph
 from autograder.measuring.names import named_tensors, variables_of
 from autograder.measuring.tracing.tracer import untraced
@@ -28,14 +28,21 @@ def show(tensor: Any, names: Names | None = None) -> None:
     `names` is a module, or a dict of tensors and modules; by default, your variables supply the names.
     """
     if isinstance(getattr(tensor, "source", None), str):
-        _emit_figure(*redraw(tensor.source))
+        try:
+            _emit_figure(*redraw(tensor.source))
+        except Unsupported as error:
+            emit(str(error))
         return
     with untraced():
         visible = named_tensors(variables_of(sys._getframe(1)))
         known = visible if names is None else named_tensors(_as_variables(names))
         graph = read_graph(_roots(tensor, [*known.items(), *visible.items()]), known)
     boxes = to_boxes(graph)
-    _emit_figure(graph_svg(boxes) if in_notebook() else "", graph_text(graph, boxes))
+    text = graph_text(graph, boxes)
+    try:
+        _emit_figure(graph_svg(boxes) if in_notebook() else "", text)
+    except Unsupported as error:
+        emit(f"{text}\n{error}")
 
 
 def _emit_figure(svg: str, text: str) -> None:

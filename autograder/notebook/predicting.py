@@ -40,7 +40,7 @@ def predict(case: Case, guess: object = None, question: str | None = None) -> No
         result |= {"attempted": attempted, "guess": guessed, "outcome": truth}
         emit(text, {"text/html": html, RESULT_MIME: result})
         if not attempted:
-            raise NotAttempted("make your prediction first")
+            raise NotAttempted('replace "?" with your guess, run its cell, then this one')
         offer_replay(case)
         if known:
             track("prediction", known.id, passed)

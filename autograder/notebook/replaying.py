@@ -7,7 +7,8 @@ from collections.abc import Callable
 import torch
 
 from autograder.console import in_notebook
-from autograder.errors import Unsupported, UsageError
+from autograder.errors import UsageError
+from autograder.measuring.failure import Failure
 from autograder.measuring.interrupts import brief_interrupts
 from autograder.measuring.isolation import isolated
 from autograder.measuring.replaying.camera import Camera, Enough
@@ -56,10 +57,11 @@ def offer_replay(case: Callable[[], object]) -> None:
     try:
         with isolated(seed=0, dtype=torch.float32, device=torch.device("cpu")):
             shown = Replay(_film_of(case, only_the_start=True))
-    except Unsupported as error:
-        emit(f"There is no replay: {error}")
+        html = shown.html(folded=True)
+    except Exception as error:  # it must not cost the prediction its mark
+        emit(f"There is no replay: {Failure.of(error)}")
         return
-    emit(shown.heading, {"text/html": shown.html(folded=True)})
+    emit(shown.heading, {"text/html": html})
 
 
 def _film_of(function: Callable[[], object], only_the_start: bool = False) -> Film:

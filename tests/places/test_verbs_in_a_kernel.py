@@ -32,6 +32,8 @@ CELLS = {
     "explain": "y = torch.ones(1, requires_grad=True).exp()\nwith explain():\n    z = y.sin()\n"
     "    z.backward()\n    z.backward()",
     "show": "show(z)",
+    "replay": "%%time\n\nwith replay():\n    y.exp()",
+    "ask": "ask(case, next(iter(__import__('autograder.questions.catalogue', fromlist='_').QUESTIONS)))",
     "hint": "hint('logistic-loop')",
     "peak_memory": "print(choose_device(), peak_memory(torch.ones(10) for _ in range(1)).held)",
     "drill": "from autograder.notebook.drilling import Drill\ndrill(1)\nd = Drill(1, 2)\nd.error.click()\n"
@@ -70,6 +72,8 @@ def test_every_verb_works(run):
         "predict": "Right: error at step 0",
         "explain": "line 5",
         "show": "freed",
+        "replay": "Line 4 builds",
+        "ask": 'Replace "?"',
         "hint": "Hint 1 of 3",
         "peak_memory": "cpu [40]",
         "drill": "<div",
@@ -100,3 +104,14 @@ def test_a_lesson_runs_under_colabs_kernel(tmp_path):
     lesson = "03-the-second-model"
     notebook = executed(ROOT / "solutions" / lesson / f"{lesson}.ipynb", tmp_path, **under_colab())
     assert trouble_in(notebook) == {}
+
+
+def test_on_a_server_where_graphviz_does_not_load_only_the_pictures_are_lost(tmp_path):
+    without = "import sys\nsys.modules['pygraphviz'] = None\n" + CELLS["import"]
+    notebook = executed(
+        notebook_of(without, *(CELLS[x] for x in ("explain", "show", "replay", "frozen"))), tmp_path
+    )
+    *_, shown, replayed, checked = notebook.cells
+    assert trouble_in(notebook) == {} and "passed" in text_of(checked)
+    assert "freed" in text_of(shown) and "apt install" in text_of(shown)
+    assert "apt install" in replayed.outputs[0].data["text/html"]

@@ -1,6 +1,5 @@
 """Puts the watchers in place around a program, and takes a moment after each line and each node."""
 
-import linecache
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,12 +14,13 @@ from autograder.internals.engine import EngineCall, intercept_backward
 from autograder.internals.nodes import Node
 from autograder.internals.operations import Observer, Watcher, unobserved
 from autograder.internals.patching import replaced
+from autograder.measuring.cells import file_of
 from autograder.measuring.failure import Failure
 from autograder.measuring.graph import inputs_first, memory_of
 from autograder.measuring.places import user_frames
 from autograder.measuring.replaying.film import Film, Moment
 from autograder.measuring.replaying.ledger import Ledger
-from autograder.measuring.replaying.lines import LineWatcher
+from autograder.measuring.replaying.lines import LineWatcher, lines_as_typed
 from autograder.measuring.replaying.variables import tensors_in
 from autograder.measuring.tracing.reach import node_of
 from autograder.measuring.tracing.tracer import untraced
@@ -123,10 +123,10 @@ class Camera:
             self._stop_at_limit()
 
     def _watching_custom_functions(self) -> Any:
-        apply = vars(torch.autograd.Function)["apply"].__func__
+        apply = vars(torch.autograd.Function)["apply"]
 
         def watched(function: type, *args: Any, **kwargs: Any) -> Any:
-            result = apply(function, *args, **kwargs)
+            result = apply.__get__(None, function)(*args, **kwargs)
             self._operation(False, function, args, {}, result)
             return result
 
@@ -159,8 +159,9 @@ class Camera:
         return not self._is_on
 
     def _take(self, kind: Any, frame: FrameType, line: int) -> Moment:
-        frames, ledger, file = user_frames(frame, self._outermost), self._ledger, frame.f_code.co_filename
-        self.film.sources.setdefault(file, linecache.getlines(file))
+        frames, ledger, file = user_frames(frame, self._outermost), self._ledger, file_of(frame.f_code)
+        if file not in self.film.sources:
+            self.film.sources[file] = lines_as_typed(file)
         self._global_names.update(frame.f_code.co_names)
         named = tensors_in(frames, self._global_names)
         named += [(f"{name}.grad", t.grad) for name, t in named if t.is_leaf and t.grad is not None]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from autograder.measuring.cells import cell_of, file_of
 from autograder.measuring.places import is_users
 
 _EXPRESSIONS = ("<lambda>", "<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
@@ -38,15 +39,16 @@ class LineWatcher:
             self._current = None
 
     def line_of(self, frame: FrameType) -> int:
-        file, line = frame.f_code.co_filename, frame.f_lineno or 0
+        file, line = file_of(frame.f_code), frame.f_lineno or 0
         if file not in self._first_lines:
             self._first_lines[file] = _first_lines(file)
-        return self._first_lines[file].get(line, line)
+        cell = cell_of(file)
+        return self._first_lines[file].get(line, line) + (cell.dropped if cell else 0)
 
     def _called(self, frame: FrameType, _event: str, _argument: Any) -> Any:
         code = frame.f_code
         # Code with no source, such as a dataclass's methods, was not written by the user.
-        is_own = is_users(code.co_filename) and linecache.getlines(code.co_filename)
+        is_own = is_users(code.co_filename) and linecache.getlines(file_of(code))
         is_part_of_a_line = self._running and code.co_name in _EXPRESSIONS
         return self._event if is_own and not is_part_of_a_line else None
 
@@ -64,6 +66,11 @@ class LineWatcher:
             self._running.pop(frame, None)
             self._finished(frame, self.line_of(frame), argument[1])
         return self._event if self._is_on else None
+
+
+def lines_as_typed(file: str) -> list[str]:
+    cell = cell_of(file)
+    return cell.source.splitlines() if cell else linecache.getlines(file)
 
 
 def _first_lines(file: str) -> dict[int, int]:

@@ -3,17 +3,16 @@
 import re
 from collections.abc import Mapping
 
-from pygraphviz import AGraph
-
 from autograder.showing.graphs.picture import render
+from autograder.showing.graphviz import new_graph
 
 _EMPTY_LINE = re.compile(r"(\A|(?<=\n)|(?<=\\[nlr]))(?=\n|\\[nlr])")
 
 
 def redraw(dot_source: str) -> tuple[str, str]:
     """The picture as SVG, and as text. torchviz names nodes by address, so they are numbered afresh."""
-    given = AGraph(string=dot_source)
-    picture = AGraph(directed=given.directed, strict=False, name="drawing")
+    given = new_graph(string=dot_source)
+    picture = new_graph(directed=given.directed, strict=False, name="drawing")
     picture.graph_attr.update({**_safe(given.graph_attr), "bgcolor": "white", "pad": 0.15})
     picture.node_attr.update(_safe(given.node_attr))
     picture.edge_attr.update(_safe(given.edge_attr))

@@ -4,11 +4,11 @@ import re
 from base64 import b64encode
 from dataclasses import dataclass
 from html import escape
-
-from pygraphviz import AGraph
+from typing import Any
 
 from autograder.native_stderr import native_stderr_muted
 from autograder.showing.graphs.boxes import Box
+from autograder.showing.graphviz import new_graph
 
 _INK = "#1b1b1b"
 _LINE = "#8a8a8a"
@@ -41,7 +41,7 @@ _LOOKS = {
 
 
 def graph_svg(boxes: list[Box]) -> str:
-    picture = AGraph(directed=True, name="autograd", bgcolor="transparent", ranksep=0.22, nodesep=0.25)
+    picture = new_graph(directed=True, name="autograd", bgcolor="transparent", ranksep=0.22, nodesep=0.25)
     picture.graph_attr.update(label=_legend(boxes), fontname=_FONT, fontsize=9, fontcolor=_INK)
     picture.node_attr.update(fontname=_FONT, fontsize=10, fontcolor=_INK, margin="0.14,0.04", height=0.28)
     picture.edge_attr.update(color=_LINE, arrowsize=0.6, penwidth=1.2)
@@ -53,7 +53,7 @@ def graph_svg(boxes: list[Box]) -> str:
     return render(picture)
 
 
-def render(picture: AGraph) -> str:
+def render(picture: Any) -> str:
     with native_stderr_muted():  # the bundled Fontconfig complains
         svg: str = picture.draw(format="svg", prog="dot").decode()
     return re.sub(r"<!--.*?-->\n", "", svg[svg.index("<svg") :], flags=re.DOTALL)
