@@ -501,7 +501,7 @@ predict(case_3_8, guess_3_8)
 # In your own code, you may not know which line causes an error. Put the loop inside `with explain():`. It
 # watches the loop, and reports the cause and its line.
 
-# %% tags=["nbval-ignore-output"]
+# %%
 student, teacher, optimizer, inputs, labels = classroom()
 with explain():
     extra = teacher(inputs)
