@@ -52,6 +52,9 @@ def run(arguments: argparse.Namespace) -> int:
             show_memory(trace)
         if not task and (findings := find_causes(verdict, train, settings)):
             say(f"\n{findings_text(findings, with_fix=False)}")
+    if not verdict.passed:
+        hint = f"python -c \"import autograder; autograder.hint('{exercise}', 1)\""
+        say(f"\nEdit {arguments.file.name}, and run this again. For a hint: {hint}")
     kind = "practice" if task and task.is_practice else "repair"
     if folder and (notice := note_result(folder, kind, exercise, verdict.passed)):
         say(notice)

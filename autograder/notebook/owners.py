@@ -1,6 +1,7 @@
 """Which exercise a `train` was written for. Every repair has that name, and some share their arguments."""
 
 import ast
+import inspect
 import linecache
 import sys
 from contextlib import suppress
@@ -33,7 +34,11 @@ def other_owner(train: Loop, exercise: str) -> str | None:
 
 def is_starter(exercise: str, train: Loop) -> bool:
     """Only chooses the tone of a failure: the verdict never depends on the source."""
-    starter, code = starter_of(exercise), getattr(train, "__code__", None)
+    functions = (
+        [inspect.unwrap(member) for member in vars(train).values()] if isinstance(train, type) else [train]
+    )
+    code = next((function.__code__ for function in functions if hasattr(function, "__code__")), None)
+    starter = starter_of(exercise)
     if starter is None or code is None:
         return False
     try:

@@ -38,7 +38,7 @@ def _heading(verdict: Verdict, attempted: bool) -> str:
         return f"{verdict.exercise}: passed"
     if attempted:
         return f"{verdict.exercise}: not yet"
-    return f"{verdict.exercise}: not attempted. This is what the loop does as it was handed out"
+    return f"{verdict.exercise}: not attempted. This is what the code does as it was handed out"
 
 
 def _mark(check: Check) -> str:

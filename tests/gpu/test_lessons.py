@@ -1,5 +1,6 @@
 import pytest
 
+from autograder.exercises.catalogue import EXERCISES
 from tests.kernels import executed, text_of, trouble_in
 from tests.masters import LESSONS, notebook_path
 
@@ -13,5 +14,6 @@ MEMORY = "07-memory-across-epochs"
 def test_a_solution_passes_and_shows_cuda_memory(lesson, tmp_path):
     notebook = executed(notebook_path("solutions", lesson), tmp_path, AUTOGRADER_DEVICE=None)
     assert trouble_in(notebook) == {}
-    checks = [text_of(cell) for cell in notebook.cells if cell.id.startswith("check-")]
-    assert checks and all("passed" in text and "Peak CUDA memory on" in text for text in checks), checks
+    checks = [text_of(cell) for cell in notebook.cells if cell.id.removeprefix("check-") in EXERCISES]
+    assert checks or lesson.startswith("12-")  # its tasks are no loops
+    assert all("passed" in text and "Peak CUDA memory on" in text for text in checks), checks

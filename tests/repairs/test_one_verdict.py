@@ -13,8 +13,8 @@ from autograder.internals.placement import CPU
 from autograder.judging.repair import Settings, judge_repair
 from autograder.judging.runs import Runner
 from tests.masters import answer, edit, load
-from tests.repairs.attempts import WRONG
 from tests.repairs.judge import devices, failures, verdict_of
+from tests.repairs.test_every_exercise import WRONG
 
 FILES = sorted(Path(__file__).with_name("files").glob("*/*.py"))
 EXERCISE = "logistic-loop"

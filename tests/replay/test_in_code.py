@@ -126,3 +126,11 @@ def test_every_case_ends_and_prints_the_same_when_recorded(lesson):
 @pytest.mark.parametrize("lesson", LESSONS)
 def test_a_stored_solution_stays_under_a_megabyte(lesson):
     assert notebook_path("solutions", lesson).stat().st_size < 1_000_000
+
+
+def test_a_write_that_no_version_counter_sees_is_still_told(capsys):
+    names = run_cell("def spoil(a):\n    a.data.add_(1)", {"torch": torch, "replay": replay})
+    run_cell(
+        "with replay():\n    a = torch.ones(2, requires_grad=True)\n    b = a.sin()\n    spoil(a)", names
+    )
+    assert "Line 2 of `spoil` writes into memory that a node has saved" in capsys.readouterr().out

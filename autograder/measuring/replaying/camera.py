@@ -28,6 +28,7 @@ from autograder.measuring.tracing.tracer import untraced
 MOST_MOMENTS = 3000
 MOST_NODES = 5000
 _MOMENTS_OF_A_START = 1000
+_NOT_WRITES = ("requires_grad_", "detach_", "share_memory_")
 _WRITES = ("__setitem__", "__iadd__", "__isub__", "__imul__", "__itruediv__", "__ipow__")
 
 
@@ -105,7 +106,7 @@ class Camera:
     def _observer_for(self, function: Any) -> Observer | None:
         name = getattr(function, "__name__", "")
         writes = name in _WRITES or (name.endswith("_") and not name.endswith("__"))
-        return partial(self._operation, writes)
+        return partial(self._operation, writes and name not in _NOT_WRITES)
 
     def _operation(
         self, writes: bool, _function: Any, args: Any, kwargs: dict[str, Any], result: Any
@@ -165,9 +166,9 @@ class Camera:
         self._global_names.update(frame.f_code.co_names)
         named = tensors_in(frames, self._global_names)
         named += [(f"{name}.grad", t.grad) for name, t in named if t.is_leaf and t.grad is not None]
-        moment = Moment(kind, file, line, len(frames), holders=self._holders(named))
+        moment = Moment(kind, file, line, len(frames), frame.f_code.co_name, holders=self._holders(named))
         if self._saved_was_written:
-            self._saved_was_written = False
+            self._saved_was_written, moment.wrote_into_saved = False, True
             ledger.reread(_nodes_of([tensor for _, tensor in named]))
         ledger.close_moment(
             moment, {memory_of(t): f"`{name}`" for name, t in reversed(named) if memory_of(t)}

@@ -27,6 +27,8 @@ class Moment:
     file: str
     line: int
     depth: int  # of the user's calls
+    function: str = ""
+    wrote_into_saved: bool = False  # whether or not a version counter noticed
     born: list[int] = field(default_factory=list)
     gone: list[int] = field(default_factory=list)
     states: dict[int, NodeState] = field(default_factory=dict)

@@ -210,4 +210,4 @@ def _in_words(slot: Slot) -> str:
         return "a tensor"
     if tensor.dim() == 0 and not tensor.requires_grad and tensor.device.type == "cpu" and memory_of(tensor):
         return f"the number {tensor.item():.3g}"
-    return f"a tensor {list(tensor.shape)}" if tensor.dim() else "a number"
+    return f"a tensor {list(tensor.shape)}" if tensor.dim() else "a scalar tensor"

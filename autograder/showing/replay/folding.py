@@ -76,7 +76,10 @@ def _stepping_over(moments: list[Moment], depth: int, main_depth: int) -> list[F
     for moment in moments:
         frames[-1].append(moment)
         changes = moment.kind != "line" or moment.born or moment.gone or moment.states or moment.grads
-        if moment.depth <= (depth if changes else main_depth) or moment is moments[-1]:
+        if (
+            moment.depth <= (depth if changes or moment.wrote_into_saved else main_depth)
+            or moment is moments[-1]
+        ):
             frames.append([])
     return frames[:-1]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from autograder.measuring.replaying.film import Film, NodeState
+from autograder.measuring.replaying.film import Film, Moment, NodeState
 from autograder.showing.replay.folding import Frame
 
 _MOST_NAMED = 3
@@ -36,14 +36,14 @@ def sentence(film: Film, frame: Frame, before: dict[int, NodeState]) -> str:
         clauses.append("raises an error")
     elif not clauses:
         clauses.append("is done" if vanishing or _ends_a_call(film, frame) else "does not change the graph")
-    return f"Line {last.line} {_joined(clauses)}{vanishing}."
+    return f"{_line(film, last)} {_joined(clauses)}{vanishing}."
 
 
 def failure_sentence(film: Film, frame: Frame, state: NodeState | None, cause: tuple[int, int] | None) -> str:
     """`cause` is the frame, counted from 1, and the line at which the failing node was freed or changed."""
     last = frame[-1]
     if last.piece is None or state not in ("freed", "modified"):
-        return f"Line {last.line} raises {film.failure}"
+        return f"{_line(film, last)} raises {film.failure}"
     when = f"line {cause[1]} (frame {cause[0]})" if cause else "an earlier line"
     did = f"the backward call on {when}" if cause and state == "freed" else when
     what = (
@@ -101,6 +101,8 @@ def _changes(film: Film, frame: Frame) -> list[str]:
     lines = [moment for moment in frame if moment.kind == "line"]  # a backward call only finds out
     if changed := [n for moment in lines for n, state in moment.states.items() if state == "modified"]:
         clauses.append(f"changes, in place, what {listed([_name(film, n) for n in changed])} saved")
+    elif any(moment.wrote_into_saved for moment in frame):
+        clauses.append("writes into memory that a node has saved")
     grads = {n: words for moment in frame for n, words in moment.grads.items() if n not in born}
     for value in ("None", "zero"):
         if cleared := [_grad(film, n) for n, words in grads.items() if words == value]:
@@ -124,6 +126,12 @@ def _ends_a_call(film: Film, frame: Frame) -> bool:
 
 def _joined(clauses: list[str]) -> str:
     return ", and ".join(filter(None, [", ".join(clauses[:-1]), *clauses[-1:]]))
+
+
+def _line(film: Film, moment: Moment) -> str:
+    """A line of another cell or file is named by its function, since its number would mislead."""
+    main = min(film.moments, key=lambda other: other.depth)
+    return f"Line {moment.line}" + ("" if moment.file == main.file else f" of `{moment.function}`")
 
 
 def _name(film: Film, number: int) -> str:
