@@ -28,7 +28,7 @@ from torchviz import make_dot
 from autograder import check, hint, predict, show
 
 # %%
-from autograder import ask, replay  # isort: skip
+from autograder import ask, replay
 
 # %% [markdown]
 # ## Gradients

@@ -26,7 +26,7 @@ from torchviz import make_dot
 from autograder import check, explain, hint, peak_memory, predict, show
 
 # %%
-from autograder import ask, replay  # isort: skip
+from autograder import ask, replay
 
 # %% [markdown]
 # ## A student and a teacher

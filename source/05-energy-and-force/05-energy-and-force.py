@@ -29,7 +29,7 @@ from torchviz import make_dot
 from autograder import check, hint, predict, show
 
 # %%
-from autograder import ask, replay  # isort: skip
+from autograder import ask, replay
 
 # %% [markdown]
 # ## A derivative that can be trained

@@ -31,7 +31,7 @@ from torchviz import make_dot
 from autograder import check, choose_device, hint, peak_memory, predict, show
 
 # %%
-from autograder import ask, replay  # isort: skip
+from autograder import ask, replay
 
 # %% [markdown]
 # ## The story

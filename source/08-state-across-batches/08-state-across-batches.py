@@ -30,7 +30,7 @@ from torchviz import make_dot
 from autograder import check, explain, hint, peak_memory, predict, show
 
 # %%
-from autograder import ask, replay  # isort: skip
+from autograder import ask, replay
 
 # %% [markdown]
 # ## The story
@@ -436,7 +436,7 @@ predict(case_8_6, guess_8_6)
 # In a long program, it can be hard to find where the freed part came from. Put the code inside
 # `with explain():`. It watches the run, and names the lines that caused the error.
 
-# %% tags=["nbval-ignore-output"]
+# %%
 policy, buffer = nn.Linear(4, 2), []
 with explain():
     for episode in range(3):

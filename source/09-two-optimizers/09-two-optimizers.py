@@ -32,7 +32,7 @@ from torchviz import make_dot
 from autograder import check, explain, hint, predict, show
 
 # %%
-from autograder import ask, replay  # isort: skip
+from autograder import ask, replay
 
 # %% [markdown]
 # ## The story
@@ -455,7 +455,7 @@ show(make_dot(actor_loss, params={"actor": actor.weight, "critic": critic.weight
 # %% [markdown]
 # `explain` watches the code in its block, and names the lines that cause the error.
 
-# %% tags=["nbval-ignore-output"]
+# %%
 with explain():
     advantage = returns - critic(states)
     advantage.pow(2).mean().backward()

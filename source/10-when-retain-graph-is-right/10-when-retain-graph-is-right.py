@@ -34,7 +34,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from autograder import check, hint, peak_memory, predict, show
 
 # %%
-from autograder import ask, replay  # isort: skip
+from autograder import ask, replay
 
 # %% [markdown]
 # ## The story
@@ -256,7 +256,7 @@ def saliency_maps(model, image, classes):
     return maps
 
 
-# %% tags=["nbval-ignore-output"]
+# %%
 check("saliency-maps", saliency_maps)
 
 # %%

@@ -31,7 +31,7 @@ from torch.nn.functional import cross_entropy, mse_loss
 from autograder import check, explain, hint, predict, show
 
 # %%
-from autograder import ask, replay  # isort: skip
+from autograder import ask, replay
 
 # %% [markdown]
 # ## The story
@@ -136,7 +136,7 @@ predict(case_11_2, guess_11_2)
 # **`explain` says where to look.** It also finds faults that raise nothing. This small script runs to its
 # end, but one of its parameters never learns.
 
-# %% tags=["nbval-ignore-output"]
+# %%
 model, scale = nn.Linear(4, 1), nn.Parameter(torch.ones(()))
 optimizer = torch.optim.SGD([*model.parameters(), scale], lr=0.1)
 with explain():
