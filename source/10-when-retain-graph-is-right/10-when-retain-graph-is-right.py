@@ -256,7 +256,7 @@ def saliency_maps(model, image, classes):
     return maps
 
 
-# %%
+# %% tags=["nbval-ignore-output"]
 check("saliency-maps", saliency_maps)
 
 # %%
