@@ -36,8 +36,9 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("--thorough"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("thorough")])
         items[:] = [item for item in items if not item.get_closest_marker("thorough")]
-    # The two longest files start first, so that neither worker is left to finish alone.
-    items.sort(key=lambda item: not item.path.name.startswith("test_nbgrader_"))
+    # The longest files start first, so that neither worker is left to finish alone.
+    longest = ("test_on_stand_in", "test_browser", "test_nbgrader_")
+    items.sort(key=lambda item: not item.path.name.startswith(longest))
 
 
 def pytest_runtest_setup(item):

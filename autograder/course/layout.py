@@ -15,7 +15,8 @@ _INTRODUCTION = """\
 *Trying to backward through the graph a second time.* PyTorch's message advises `retain_graph=True`, which is
 seldom the repair. These lessons teach how long an autograd graph lives, so that you can tell what is.
 
-You need to have written a PyTorch training loop. In each lesson you **predict** what short programs do, and
+You need Python, a little practice with tensors, and simple derivatives.
+In each lesson you **predict** what short programs do, and
 **repair** broken loops. Run the cells in order with Shift+Enter; a lesson takes 20 to 40 minutes.
 
 Your work is saved as you type. When you come back, run the cell where you stopped. The cells above it

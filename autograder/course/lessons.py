@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from autograder.errors import UsageError
@@ -45,6 +46,7 @@ class Lesson:
     setup: tuple[str, ...]
     tasks: tuple[Case | Repair, ...]
     practice: tuple[str, ...] = ()  # the ids of its unscored questions and tasks
+    practice_tasks: tuple[Repair, ...] = ()
 
     @property
     def cases(self) -> list[Case]:
@@ -82,7 +84,8 @@ def case_named(function: str) -> Case | None:
 
 
 def starter_of(exercise_id: str) -> str | None:
-    return next((r.starter for lesson in lessons() for r in lesson.repairs if r.id == exercise_id), None)
+    repairs = (repair for lesson in lessons() for repair in (*lesson.repairs, *lesson.practice_tasks))
+    return next((repair.starter for repair in repairs if repair.id == exercise_id), None)
 
 
 def _read(path: Path) -> Lesson:
@@ -106,5 +109,11 @@ def _read(path: Path) -> Lesson:
             tasks.append(Repair(name, None if worked_in else source))
     code = "\n".join(sources[cell["id"]] for cell in cells if cell.get("cell_type") == "code")
     practice = tuple(name for name in dict.fromkeys(_ASKED.findall(code)) if f"repair-{name}" not in sources)
+    practice_tasks = tuple(
+        Repair(name, None if worked_in else above)
+        for above, source in pairwise(sources.values())
+        for name in practice
+        if source.startswith(f'check("{name}"')
+    )
     title, summary = heading.lstrip("# "), " ".join(summary.split())
-    return Lesson(path.stem, path, title, summary, tuple(setup), tuple(tasks), practice)
+    return Lesson(path.stem, path, title, summary, tuple(setup), tuple(tasks), practice, practice_tasks)

@@ -15,6 +15,7 @@ SlotState = Literal["live", "freed", "modified"]
 
 FREED_ERROR = "Trying to backward through the graph a second time"
 MODIFIED_ERROR = "modified by an inplace operation"
+WRAPPED = "the operation that it wraps"  # the one slot of a CopySlices node
 _RAW = "_raw_saved_"
 _EXPECTED_VERSION = re.compile(r"expected version (\d+)")
 
@@ -153,7 +154,7 @@ def _copy_slices_slots(node: Node) -> list[Slot]:
             node(torch.zeros(spec.shape, dtype=spec.dtype, device=spec.device))
     except RuntimeError as error:
         if FREED_ERROR in str(error):
-            return [Slot("the operation that it wraps", "freed")]
+            return [Slot(WRAPPED, "freed")]
         if version := _EXPECTED_VERSION.search(str(error)):
-            return [Slot("the operation that it wraps", "modified", None, int(version[1]))]
-    return [Slot("the operation that it wraps", "live")]
+            return [Slot(WRAPPED, "modified", None, int(version[1]))]
+    return [Slot(WRAPPED, "live")]

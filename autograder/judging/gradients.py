@@ -66,7 +66,7 @@ def _wrong_gradient(
             worst = np.argmax(np.abs(wanted if measured is None else measured - wanted))
             shown = "None" if measured is None else f"{measured.flat[worst]:.6g}"
             entry = [int(i) for i in np.unravel_index(worst, wanted.shape)] or ""
-            others = f" ({len(wrong) - 1} more wrong)" if len(wrong) > 1 else ""
+            others = f" ({len(wrong)} parameters are wrong)" if len(wrong) > 1 else ""
             whose = "" if step.optimizer == "optimizer" else f" of {step.optimizer}"
             if any(gradient.any() for gradient in step.gradients.values()):
                 reason = _likely_reason(step.gradients, expectation, wrong, previous.get(step.optimizer))

@@ -39,7 +39,7 @@ def progress_html(standing: Standing, address: Address) -> str:
     if standing.next is None:
         return panel(GOOD, _ALL_SOLVED, body)
     lesson, task = standing.next
-    step = link(_step(lesson, task), task_address(address(lesson), task))
+    step = link(_step(lesson, task), task_address(address(lesson), lesson, task))
     return panel(NEUTRAL, "Next: ", f"<b>{step}.</b>{body}")
 
 
@@ -60,7 +60,9 @@ def solved(tasks: list[Task]) -> int:
     return sum(task.state == SOLVED for task in tasks)
 
 
-def task_address(notebook: str | None, task: Task) -> str | None:
+def task_address(notebook: str | None, lesson: Lesson, task: Task) -> str | None:
+    if task.id == lesson.tasks[0].id and task.state == UNTOUCHED:
+        return notebook  # the teaching stands above the first task
     return notebook and f"{notebook}#cell-id={'case' if task.kind == 'prediction' else 'repair'}-{task.id}"
 
 

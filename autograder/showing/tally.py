@@ -18,7 +18,7 @@ def tally_forms(standing: Standing, index: int, address: Address) -> tuple[str, 
     html = table([[name, counts[name], marks_html(group)] for name, group in groups.items()])
     if due:
         lines.append(f"Still to solve: {', '.join(task.label for task in due)}.")
-        links = ", ".join(link(task.label, task_address(address(lesson), task)) for task in due)
+        links = ", ".join(link(task.label, task_address(address(lesson), lesson, task)) for task in due)
         html += f'<div style="margin-top:.4em">Still to solve: {links}.</div>'
     if index + 1 < len(standing.lessons):
         following, _ = standing.lessons[index + 1]

@@ -109,8 +109,9 @@ show(loss)
 # model together are a **batch**. One pass over all the data is an **epoch**. Most loops in this course have a
 # single batch, so one epoch is one turn of the loop.
 #
-# `replay` runs a function once, and then lets you move through that run, forwards and back. Use the buttons,
-# the slider or the arrow keys. Watch the graph grow line by line. Then watch `backward()` walk it: in which
+# `replay` runs a function once, and then lets you move through that run, forwards and back. Click **Next**
+# once. After that, the arrow keys work too, and so does the slider.
+# Watch the graph grow line by line. Then watch `backward()` walk it: in which
 # order are the two saved tensors freed, and when does `w.grad` get its value?
 
 

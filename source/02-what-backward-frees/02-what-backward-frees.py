@@ -321,6 +321,9 @@ predict(case_2_7, guess_2_7)
 #
 # You can test any operation in this way. Before you run the cell, think of each derivative: does it need a
 # value? Then add some operations of your own.
+#
+# `relu(x)` is `max(0, x)`. `tanh(x)` lies between -1 and 1, and its derivative is `1 - tanh(x)**2`. `view`
+# gives the same numbers another shape.
 
 
 # %%

@@ -40,6 +40,7 @@ from autograder import ask, replay
 # head is small, but the real encoder is large and slow. The observations are the same in every epoch. So why
 # run the encoder more than once?
 #
+# A class that inherits from `nn.Module` is a model. The layers that it stores as attributes are its parts.
 # `agent()` returns a small version of this model, an optimizer that holds **both** parts, and a batch. In the
 # cases, the right value is always 1. `distance` measures how far apart two tensors are.
 #

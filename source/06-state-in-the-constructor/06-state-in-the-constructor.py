@@ -174,8 +174,8 @@ predict(case_6_1, guess_6_1)
 # With `requires_grad=True`, the loss still has a graph, so backward runs and nothing raises. But backward
 # stops at the new leaves, and never reaches a parameter.
 #
-# The programmer reported that the gradients were 0. In fact they are `None`. A gradient of 0 was computed.
-# `None` means that backward never arrived, and the optimizer skips such a parameter.
+# The programmer reported that the gradients were 0. In fact they are `None`. A 0 would mean that backward
+# arrived, and computed 0. `None` means that it never arrived, and the optimizer skips such a parameter.
 #
 # </details>
 
@@ -312,7 +312,7 @@ guess_6_3 = "error at step 1"
 ### END SOLUTION
 
 # %%
-ask(case_6_3, "sir-written-state-error", "?")  # write your guess above first: an answer runs the case
+ask(case_6_3, "sir-written-state-ending", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-ode-state-in-init", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_6_3, guess_6_3)

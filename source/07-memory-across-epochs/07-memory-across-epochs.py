@@ -229,7 +229,7 @@ guess_7_1 = "success"
 ### END SOLUTION
 
 # %%
-ask(case_7_1, "evaluation-growth", "?")  # write your guess above first: an answer runs the case
+ask(case_7_1, "evaluation-memory", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-eval-outputs-kept", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_7_1, guess_7_1)
@@ -237,7 +237,8 @@ predict(case_7_1, guess_7_1)
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>
 #
-# `eval()` changes how a few layers behave, such as dropout. It does not stop autograd from recording.
+# `eval()` changes how a few layers behave, such as dropout, which sets random entries to zero during training.
+# It does not stop autograd from recording.
 #
 # So both conditions are true. No backward call frees the saved tensors, and the list holds each graph. Every
 # output of 4 kB keeps 1 MB of activations in memory.
@@ -386,7 +387,7 @@ guess_7_4 = "success"
 ### END SOLUTION
 
 # %%
-ask(case_7_4, "new-leaf-growth", "?")  # write your guess above first: an answer runs the case
+ask(case_7_4, "new-leaf-memory", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-gradient-ring", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_7_4, guess_7_4)
@@ -406,7 +407,8 @@ predict(case_7_4, guess_7_4)
 # </details>
 
 # %% [markdown]
-# Here is the graph of such a gradient. Follow it from `x.grad`, in green, back to its leaf.
+# Here we store the result of `grad` in `x.grad` ourselves, as `backward` would. That makes the same cycle.
+# Follow the graph from `x.grad`, in green, back to its leaf.
 
 # %%
 x = torch.ones(3, requires_grad=True)

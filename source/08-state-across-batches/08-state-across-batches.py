@@ -149,7 +149,7 @@ guess_8_2 = "error at step 1"
 ### END SOLUTION
 
 # %%
-ask(case_8_2, "retained-cell-error", "?")  # write your guess above first: an answer runs the case
+ask(case_8_2, "retained-cell-ending", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-state-retained", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_8_2, guess_8_2)
@@ -196,7 +196,7 @@ guess_8_3 = "success"
 ### END SOLUTION
 
 # %%
-ask(case_8_3, "fading-state-growth", "?")  # write your guess above first: an answer runs the case
+ask(case_8_3, "fading-state-memory", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-leaky-state-retained", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_8_3, guess_8_3)

@@ -223,7 +223,7 @@ guess_9_3 = "error at step 0"
 ### END SOLUTION
 
 # %%
-ask(case_9_3, "shared-score-error", "?")  # write your guess above first: an answer runs the case
+ask(case_9_3, "shared-score-ending", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-gan-shared-score", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_9_3, guess_9_3)
@@ -265,7 +265,7 @@ guess_9_4 = "error at step 0"
 ### END SOLUTION
 
 # %%
-ask(case_9_4, "retained-score-error", "?")  # write your guess above first: an answer runs the case
+ask(case_9_4, "retained-score-ending", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-gan-retained", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_9_4, guess_9_4)

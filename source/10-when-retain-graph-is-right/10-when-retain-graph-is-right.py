@@ -165,7 +165,7 @@ guess_10_3 = "error at step 1"
 ### END SOLUTION
 
 # %%
-ask(case_10_3, "stepped-tasks-error", "?")  # write your guess above first: an answer runs the case
+ask(case_10_3, "stepped-tasks-ending", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-tasks-stepped-between", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_10_3, guess_10_3)

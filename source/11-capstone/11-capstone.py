@@ -114,7 +114,7 @@ guess_11_2 = "error at step 3"
 ### END SOLUTION
 
 # %%
-ask(case_11_2, "delayed-penalty-error", "?")  # write your guess above first: an answer runs the case
+ask(case_11_2, "delayed-penalty-ending", "?")  # write your guess above first: an answer runs the case
 
 # %% nbgrader={"grade": true, "grade_id": "predict-late-penalty", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 predict(case_11_2, guess_11_2)

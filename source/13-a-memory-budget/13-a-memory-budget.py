@@ -408,6 +408,9 @@ guess_13_4 = "held"
 predict(case_13_4, guess_13_4, question="one-large-checkpoint")
 
 # %% [markdown]
+# Backward rebuilds all the saved tensors of one checkpoint at once. So one large checkpoint does not lower
+# the peak.
+#
 # Now give each of the twelve attention blocks a checkpoint of its own. The picture shows the peak during each
 # block's forward pass, and then during the whole backward pass.
 
@@ -550,7 +553,8 @@ hint("long-simulation")  # if you are stuck: each run gives one more
 # %% [markdown]
 # ### Case 13.6
 #
-# The six tensors are `x**2`, its negative, half of that, the result of `exp`, `3 * x`, and the result of
+# On the way from `x` to `y`, the formula makes six tensors:
+# `x**2`, its negative, half of that, the result of `exp`, `3 * x`, and the result of
 # `sin`.
 #
 # **The formula makes six tensors on the way from x to y. How many of those six does the graph keep?**

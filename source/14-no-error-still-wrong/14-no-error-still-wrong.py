@@ -96,7 +96,7 @@ predict(case_14_1, guess_14_1, question="autocast-what-changes")
 #
 # To save time, autocast converts each weight only once. It keeps the 16-bit copy in a **cache** (a store of
 # results for later use) until the `with` block ends. The optimizer changes the real weight, but every forward
-# pass uses the copy from step 0. So every step gets the same gradient. The last step takes the weight to -0.5,
+# pass uses the copy from step 0. So every step gets the same gradient. One more step, after the last printed value, takes the weight to -0.5,
 # past its best value, which is 0.
 #
 # This is the fault of lesson 4: a result is computed once from weights that then change. Here the line that
@@ -679,7 +679,7 @@ guess_14_11 = "activation"
 ### END SOLUTION
 
 # %% nbgrader={"grade": true, "grade_id": "predict-hook-keeps-spread", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-predict(case_14_11, guess_14_11, question="hook-growth")
+predict(case_14_11, guess_14_11, question="hook-memory")
 
 # %% [markdown]
 # <details><summary><b>Why</b> (open after you have answered)</summary>

@@ -6,7 +6,14 @@ import subprocess
 import nbformat
 from nbgrader.api import Gradebook
 
-from tests.masters import ROOT
+from tests.masters import LESSONS, ROOT
+
+_ONE_OF_EACH_KIND = ["03-the-second-model", "12-build-the-engine"]  # loops and outcomes; tasks and questions
+
+
+def lessons_to_grade(request):
+    """Stock nbgrader needs about ten seconds a notebook, so only --thorough gives it every lesson."""
+    return LESSONS if request.config.getoption("--thorough") else _ONE_OF_EACH_KIND
 
 
 def nbgrader(course, *arguments):

@@ -1,8 +1,8 @@
 import nbformat
 import pytest
 
-from tests.course.stock import autograde
-from tests.masters import LESSONS, answer, edit, notebook_path
+from tests.course.stock import autograde, lessons_to_grade
+from tests.masters import answer, edit, notebook_path
 
 LESSON = "03-the-second-model"
 
@@ -19,7 +19,7 @@ def answered(sources):
 
 
 @pytest.fixture(scope="module")
-def scores(tmp_path_factory):
+def scores(tmp_path_factory, request):
     noisy = edit(answer("teacher-outside-loop"), "loss.backward()", "loss.backward(); float(loss)")
     half = {
         "guess-teacher-in-loop": 'guess_3_1 = "success"',
@@ -27,13 +27,12 @@ def scores(tmp_path_factory):
         "repair-teacher-outside-loop": noisy,
         "repair-borrowed-judge": edit(answer("borrowed-judge"), "range(epochs)", "range(20)"),
     }
-    submissions = {("untouched", lesson): untouched(lesson) for lesson in LESSONS}
+    submissions = {("untouched", lesson): untouched(lesson) for lesson in lessons_to_grade(request)}
     return autograde(tmp_path_factory.mktemp("course"), submissions | {("half", LESSON): answered(half)})
 
 
-@pytest.mark.parametrize("lesson", LESSONS)
-def test_an_untouched_notebook_scores_zero(scores, lesson):
-    assert scores["untouched", lesson][0] == 0
+def test_an_untouched_notebook_scores_zero(scores):
+    assert {score for (student, _), (score, _) in scores.items() if student == "untouched"} == {0}
 
 
 def test_a_half_done_notebook_gets_the_points_of_what_is_right(scores):

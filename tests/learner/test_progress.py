@@ -17,6 +17,7 @@ from autograder.course.lessons import lessons
 from autograder.course.standing import standing
 from autograder.errors import CheckFailed
 from autograder.notebook import tracking
+from autograder.showing.progress import progress_html
 from tests.masters import LESSONS, answer, lesson_names, load, starter
 
 EXERCISE = "logistic-loop"
@@ -74,7 +75,7 @@ def finish(course, lesson):
 
 def test_progress_links_to_each_lesson_and_to_the_next_task(course, shown):
     task, *notebooks = links(shown()[1])
-    assert task == f"{LESSONS[0]}.ipynb#cell-id=case-same-loss-twice"
+    assert task == f"{LESSONS[0]}.ipynb"  # its top, since nothing in it has been tried
     assert [Path(link).stem for link in notebooks if Path(link).is_file()] == LESSONS
 
 
@@ -183,3 +184,8 @@ def test_help_and_progress_import_nothing_heavy(tmp_path, code):
     program = f"import atexit, sys, autograder; from autograder.cli import main; {report}; {code}"
     result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0 and result.stdout.endswith("set()\n")
+
+
+def test_once_a_lesson_is_begun_the_link_goes_to_the_next_task(course):
+    store.update(course, {"prediction:same-loss-twice": "solved"})
+    assert "#cell-id=case-logistic-fresh-graph" in progress_html(standing(course), lambda lesson: "a.ipynb")

@@ -1,6 +1,9 @@
+from contextlib import suppress
+
 import pytest
 
 from autograder import check, explain, hint, predict
+from autograder.course.lessons import lessons, starter_of
 from autograder.errors import CheckFailed, NotAttempted, UsageError
 from autograder.exercises.base import Check
 from autograder.exercises.catalogue import EXERCISES
@@ -8,7 +11,8 @@ from autograder.judging.prediction import Outcome, read_guess
 from autograder.notebook import checking
 from autograder.showing.report import report_html
 from autograder.tasks.base import Task
-from tests.masters import answer, edit, lesson_names, load, starter
+from autograder.tasks.catalogue import TASKS
+from tests.masters import answer, edit, lesson_names, load, run_cell, starter
 from tests.repairs.judge import verdict_of
 
 EXERCISE = "teacher-outside-loop"
@@ -143,3 +147,11 @@ def test_a_check_inside_explain_is_not_traced(capsys):
     with explain() as explanation, pytest.raises(NotAttempted):
         check(EXERCISE, load(EXERCISE, starter(EXERCISE)))
     assert explanation.findings == [] and "extra = teacher(inputs)" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("task", ["saliency-maps", "unit-length"])
+def test_an_untouched_task_is_not_attempted(task, capsys):
+    lesson = next(x for x in lessons() if task in {repair.id for repair in (*x.repairs, *x.practice_tasks)})
+    with suppress(NotAttempted):
+        check(task, run_cell(starter_of(task), lesson_names(lesson.id))[TASKS[task].name])
+    assert "not attempted" in capsys.readouterr().out

@@ -6,7 +6,7 @@ import pytest
 
 from autograder.cli import main
 from tests.masters import answer, edit
-from tests.repairs.judge import devices, verdict_of
+from tests.repairs.judge import verdict_of
 
 EXERCISE = "validation-curve"
 ANSWER = answer(EXERCISE)
@@ -75,7 +75,9 @@ def checked(tmp_path, pairs, device):
     return status, " ".join(check["message"] for check in checks if not check["passed"])
 
 
-@devices
+@pytest.mark.parametrize(
+    "device", ["cpu", pytest.param("cuda", marks=[pytest.mark.cuda, pytest.mark.thorough])]
+)
 @pytest.mark.parametrize("name", FAILING)
 def test_it_fails_with_a_report(tmp_path, name, device):
     words, *pairs = FAILING[name]

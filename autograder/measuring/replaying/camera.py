@@ -52,6 +52,7 @@ class Camera:
         self._installed = ExitStack()
         self._global_names: set[str] = set()
         self._is_on = self._is_busy = self._saved_was_written = False
+        self._rewritten: list[int] = []
         self._failed_piece: int | None = None
         self._last_error: tuple[int, str] | None = None
 
@@ -119,6 +120,7 @@ class Camera:
         if touched := _tensors(result) + written:
             with self._looking():
                 self._saved_was_written |= any(map(self._ledger.is_saved, written))
+                self._rewritten += [n for t in written if (n := self._ledger.number_of_leaf(t)) is not None]
                 for node in _nodes_of([*touched, *(t._base for t in written if t._base is not None)]):
                     self._ledger.enter(node)
             self._stop_at_limit()
@@ -167,6 +169,7 @@ class Camera:
         named = tensors_in(frames, self._global_names)
         named += [(f"{name}.grad", t.grad) for name, t in named if t.is_leaf and t.grad is not None]
         moment = Moment(kind, file, line, len(frames), frame.f_code.co_name, holders=self._holders(named))
+        moment.rewritten, self._rewritten = self._rewritten, []
         if self._saved_was_written:
             self._saved_was_written, moment.wrote_into_saved = False, True
             ledger.reread(_nodes_of([tensor for _, tensor in named]))

@@ -29,6 +29,7 @@ class Moment:
     depth: int  # of the user's calls
     function: str = ""
     wrote_into_saved: bool = False  # whether or not a version counter noticed
+    rewritten: list[int] = field(default_factory=list)  # leaves whose values were changed in place
     born: list[int] = field(default_factory=list)
     gone: list[int] = field(default_factory=list)
     states: dict[int, NodeState] = field(default_factory=dict)

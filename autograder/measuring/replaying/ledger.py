@@ -12,7 +12,7 @@ from functools import partial
 
 from torch import Tensor
 
-from autograder.internals.nodes import Node, Slot, leaf_of, saved_slots
+from autograder.internals.nodes import WRAPPED, Node, Slot, leaf_of, saved_slots
 from autograder.internals.operations import version_of
 from autograder.measuring.graph import inputs_first, inputs_of, memory_of
 from autograder.measuring.replaying.film import Moment, NodeState, Piece
@@ -186,7 +186,7 @@ class Ledger:
         if grad.numel() <= _MOST_NUMBERS_SHOWN and not grad.is_sparse:
             numbers = ", ".join(f"{value:.3g}" for value in grad.detach().flatten().tolist())
             return f"[{numbers}]" if grad.dim() else numbers
-        return f"a sum of {leaf.additions}" if leaf.additions > 1 else "filled"
+        return f"a sum of {leaf.additions} gradients" if leaf.additions > 1 else "filled"
 
 
 def _state_of(slots: list[Slot]) -> NodeState:
@@ -207,7 +207,7 @@ def _in_words(slot: Slot) -> str:
     if slot.name == "result":
         return "its result"
     if tensor is None:
-        return "a tensor"
+        return "an inner node" if slot.name == WRAPPED else "a tensor"
     if tensor.dim() == 0 and not tensor.requires_grad and tensor.device.type == "cpu" and memory_of(tensor):
         return f"the number {tensor.item():.3g}"
     return f"a tensor {list(tensor.shape)}" if tensor.dim() else "a scalar tensor"

@@ -37,7 +37,7 @@ QUESTIONS = [
         "numbers",
     ),
     which_error(
-        "delayed-penalty-error",
+        "delayed-penalty-ending",
         "freed",
         none="`loss` is new in every step, but `penalty` is computed once. How many backward calls use it?",
         freed="Step 2 is the first to use the penalty's graph, and frees it. Step 3 needs it again.",

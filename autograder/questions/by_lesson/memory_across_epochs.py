@@ -24,7 +24,7 @@ def _new_leaf_growth(run: CaseRun, _variables: Mapping[str, Any]) -> str:
 
 QUESTIONS = [
     Question(
-        "evaluation-growth",
+        "evaluation-memory",
         "About how much more memory is in use after each epoch that finishes?",
         {
             "nothing": Choice(
@@ -67,7 +67,7 @@ QUESTIONS = [
         "nodes",
     ),
     Question(
-        "new-leaf-growth",
+        "new-leaf-memory",
         "What happens to the memory in use, from one finished epoch to the next?",
         {
             "flat": Choice(

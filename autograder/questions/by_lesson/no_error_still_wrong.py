@@ -338,7 +338,7 @@ QUESTIONS = [
         taught="collect",
     ),
     Question(
-        "hook-growth",
+        "hook-memory",
         "How much more tensor memory is held after each step?",
         {
             "nothing": Choice(

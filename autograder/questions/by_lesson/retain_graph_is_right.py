@@ -31,7 +31,7 @@ QUESTIONS = [
         "freed",
     ),
     which_error(
-        "stepped-tasks-error",
+        "stepped-tasks-ending",
         "changed",
         none="The flag is used as in case 10.2, but one thing is new: a step comes between the calls.",
         freed="Only the last call would free the graph, and the loop does not get that far. "

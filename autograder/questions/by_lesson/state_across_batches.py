@@ -21,7 +21,7 @@ def _batches_under_mean(_run: CaseRun, variables: Mapping[str, Any]) -> str:
 
 QUESTIONS = [
     which_error(
-        "retained-cell-error",
+        "retained-cell-ending",
         "changed",
         none="The flag keeps the old chunk's saved tensors. It does not stop the optimizer from changing "
         "them, and the cell's weight is one of them.",
@@ -31,7 +31,7 @@ QUESTIONS = [
         "and the next call goes back into chunk 0.",
     ),
     Question(
-        "fading-state-growth",
+        "fading-state-memory",
         "What happens to the memory in use, from one finished chunk to the next?",
         {
             "flat": Choice(

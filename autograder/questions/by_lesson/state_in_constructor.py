@@ -84,7 +84,7 @@ QUESTIONS = [
         "only s",
     ),
     which_error(
-        "sir-written-state-error",
+        "sir-written-state-ending",
         "freed",
         none="`forward` runs again in each step, but it does not make a new `y0`. It adds to the old "
         "one's graph.",

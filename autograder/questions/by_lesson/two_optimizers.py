@@ -40,7 +40,7 @@ QUESTIONS = [
         "gradient",
     ),
     which_error(
-        "shared-score-error",
+        "shared-score-ending",
         "freed",
         none="There are two optimizers, but only one graph. Both losses are computed from the same `score`.",
         freed="The critic's backward call freed the nodes under `score`, "
@@ -50,7 +50,7 @@ QUESTIONS = [
         "the node that saved this weight, so there is no saved tensor left to check.",
     ),
     which_error(
-        "retained-score-error",
+        "retained-score-ending",
         "changed",
         none="The flag keeps the critic's saved weight, but does not copy it. "
         "What happens to that weight "

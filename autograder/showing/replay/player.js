@@ -32,7 +32,7 @@ document.querySelectorAll(".bt-replay:not([data-ready])").forEach((root) => {
   const code = add(side, "div", { class: "bt-code", style: `height:${rows * 1.45}em` });
   const bytes = add(side, "div", { class: "bt-small" });
   const chart = add(side, "svg", { viewBox: `0 -3 ${frames.length} 46`, preserveAspectRatio: "none", width: "100%", height: 46, style: "height:46px" });
-  add(side, "div", { class: "bt-small" }, "A purple label is a variable that holds a node. Keys: ← → Home End");
+  add(side, "div", { class: "bt-small" }, "A purple label is a variable that holds a node. After a click, the keys ←\u00a0→ Home End work too.");
   const pane = add(panes, "div", { class: "bt-graph" });
   // It shrinks to fit the pane, but never below a size that can be read.
   const fit = `width:100%;height:auto;margin:auto;min-width:${0.8 * width}px;max-width:${1.15 * width}px`;
@@ -49,7 +49,7 @@ document.querySelectorAll(".bt-replay:not([data-ready])").forEach((root) => {
     add(box, "title", {}, `${title}: ${detail}` + (holders && `; held by ${holders}`));
     add(box, "rect", { width: boxWidth, height: boxHeight });
     add(box, "text", { x: boxWidth / 2, y: 16, style: "font-weight:bold" }, clip(title, 21));
-    add(box, "text", { x: boxWidth / 2, y: 31 }, clip(detail, 26));
+    add(box, "text", { x: boxWidth / 2, y: 31 }, clip(detail, 27));
     if (holders) {
       const label = clip(holders, 21), wide = 6.7 * label.length + 10;
       add(box, "rect", { class: "bt-tag", x: boxWidth - wide + 4, y: boxHeight - 5, width: wide, height: 15 });

@@ -98,6 +98,8 @@ def _changes(film: Film, frame: Frame) -> list[str]:
         clauses.append(f"builds {len(nodes):,} nodes, of which {_name(film, savers[0])} saves {saved}")
     elif nodes:
         clauses.append(f"builds {len(nodes):,} nodes, of which {len(savers) or 'none'} save tensors")
+    if rewritten := [_name(film, n) for moment in frame for n in moment.rewritten]:
+        clauses.append(f"writes new values into {listed(rewritten)}")
     lines = [moment for moment in frame if moment.kind == "line"]  # a backward call only finds out
     if changed := [n for moment in lines for n, state in moment.states.items() if state == "modified"]:
         clauses.append(f"changes, in place, what {listed([_name(film, n) for n in changed])} saved")
