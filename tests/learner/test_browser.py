@@ -33,7 +33,7 @@ def test_a_learner_works_shuts_down_and_goes_on(tmp_path):
         drill_by_keyboard(page)
         run_cell(page, "progress").get_by_role("link", name="predict case 1.1").click()
         wait_for_kernel(page, f"{LESSONS[0]}.ipynb")
-        expect(active_cell(page)).to_contain_text("A fresh graph")
+        expect(page.get_by_role("heading", name="1. A fresh graph")).to_be_in_viewport()
         predict_take_a_hint_and_repair(page)
         type_and_shut_down(page)
     assert store.load(course).results == {
