@@ -41,6 +41,10 @@ class Exercise(nn.Module):
         self.size = size
         self.epochs = epochs
         self.build()
+        # Asked once: looking for shared weights at every call of `at` would be much of the oracle's time.
+        self._shares_weights = len([*self.named_parameters(remove_duplicate=False)]) > len(
+            [*self.parameters()]
+        )
 
     def build(self) -> None:
         """Creates the models, the data and the optimizers, as attributes."""
@@ -82,7 +86,7 @@ class Exercise(nn.Module):
 
     def at(self, weights: dict[str, Tensor], compute: Callable[[], Result]) -> Result:
         """`compute()`, with these weights in place of the parameters."""
-        return torch.func.functional_call(self, weights, (compute,))
+        return torch.func.functional_call(self, weights, (compute,), tie_weights=self._shares_weights)
 
     @torch.no_grad()
     def after_each_step(self, recording: Recording, compute: Callable[[], Tensor]) -> list[Tensor]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -19,22 +20,23 @@ class Expectation:
 
 def expectations(exercise: Exercise, steps: Sequence[Step]) -> Iterator[Expectation]:
     """`exercise` is an untouched twin of the learner's, and `steps` follow its schedule."""
-    index = 0
+    index, carries_state = 0, type(exercise).advance is not Exercise.advance
+    parameters = dict(exercise.named_parameters())
+    trained = {name: [*parameters_of(each, parameters)] for name, each in exercise.optimizers().items()}
     for turn in exercise.schedule():
         taken = steps[index : index + len(turn)]
         for step in taken:
             weights = exercise.tensors(taken[0].before)
             # The exercise numbers a turn's steps in its own order, whichever the learner took first.
             number = index + turn.index(step.optimizer)
-            yield _expectation(exercise, weights, step.optimizer, number)
-            with torch.no_grad():
-                exercise.at(weights, lambda number=number: exercise.advance(number))  # type: ignore[misc]
+            yield _expectation(exercise, weights, trained[step.optimizer], number)
+            if carries_state:
+                with torch.no_grad():
+                    exercise.at(weights, partial(exercise.advance, number))
         index += len(turn)
 
 
-def _expectation(exercise: Exercise, weights: dict[str, Tensor], optimizer: str, step: int) -> Expectation:
-    own = parameters_of(getattr(exercise, optimizer), dict(exercise.named_parameters()))
-
+def _expectation(exercise: Exercise, weights: dict[str, Tensor], own: list[str], step: int) -> Expectation:
     @torch.no_grad()
     def gradient(loss: Callable[[], Tensor]) -> Arrays:
         differentiate = torch.func.grad(lambda trained: exercise.at(weights | trained, loss))

@@ -10,9 +10,8 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -26,8 +25,7 @@ _OLDER_BLOCK_WARNING = re.compile(rb"\[W[^\]\n]*\] Memory block of unknown size[
 _passers: list[Callable[[], None]] = []
 
 
-@dataclass(frozen=True)
-class Allocation:
+class Allocation(NamedTuple):
     address: int
     size: int  # negative for a release
 

@@ -77,7 +77,8 @@ def record(
         own = owned[name]
         before: Arrays = {}
 
-        def before_step(*_call: Any) -> None:
+        def before_step(_optimizer: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+            in_step.close()  # the last one may have raised
             if len(recording.steps) >= max_steps:
                 recording.stopped = f"after {max_steps} optimizer steps"
                 raise Stopped
@@ -85,9 +86,13 @@ def record(
             if until_converted and recording.dtypes != given_dtypes:
                 recording.stopped = "when it converted the weights"
                 raise Stopped
+            # Its own arithmetic is most of a loop's calls, and names no device. A closure may.
+            if device.type == "cpu" and not any(map(callable, (*args[1:], *kwargs.values()))):
+                in_step.enter_context(unobserved_if_possible())
 
         # Read here, since a closure given to step() runs after the hook above.
         def after_step(*_call: Any) -> None:
+            in_step.close()
             with unobserved_if_possible():
                 gradients = _copy({key: each.grad for key, each in own.items() if each.grad is not None})
             recording.steps.append(Step(name, dict(before), weights(), gradients, name in fed))
@@ -98,7 +103,7 @@ def record(
         watchers.enter_context(optimizer.register_step_pre_hook(before_step))
         watchers.enter_context(optimizer.register_step_post_hook(after_step))
 
-    with ExitStack() as watchers:
+    with ExitStack() as watchers, ExitStack() as in_step:
         recording.memory, end_epoch = watchers.enter_context(memory_meter(device))
         watchers.enter_context(intercept_backward(backward))
         for index, (name, optimizer) in enumerate(optimizers.items()):

@@ -3,6 +3,8 @@
 import io
 from base64 import b64encode
 from contextlib import redirect_stderr
+from functools import cache
+from typing import Any
 
 from autograder.console import in_notebook, say
 from autograder.measuring.memory import MemoryTrace
@@ -33,20 +35,29 @@ def show_memory(trace: MemoryTrace) -> None:
 
 
 def _png(title: str, peaks: list[int], top: int) -> bytes:
-    # Without pyplot, which would add a figure to the learner's own.
     from matplotlib import style
+
+    with style.context(["default", _STYLE]):
+        axes = _axes()
+        axes.lines[0].set_data(range(len(peaks)), peaks)
+        last = len(peaks) - 1
+        axes.set(xlim=(-0.05 * last, 1.05 * last), ylim=(0, 1.2 * top))
+        axes.set_title(title, loc="left", fontsize=9, y=1)
+        picture = io.BytesIO()
+        axes.figure.savefig(picture, format="png", transparent=True, metadata={"Software": None})
+    return picture.getvalue()
+
+
+@cache
+def _axes() -> Any:
+    """Made once, since that takes longer than drawing. Without pyplot, which would show it to the learner."""
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter, MaxNLocator
 
-    with style.context(["default", _STYLE]):
-        figure = Figure(figsize=(6, 1.5), dpi=140)
-        axes = figure.add_axes((0.11, 0.18, 0.86, 0.63), ylim=(0, 1.2 * top))
-        axes.plot(peaks, marker="o", markersize=3.5, color=_LINE)
-        axes.set_title(title, loc="left", fontsize=9, y=1)
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_locator(MaxNLocator(3))
-        axes.yaxis.set_major_formatter(EngFormatter("B"))
-        axes.spines[["top", "right"]].set_visible(False)
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", transparent=True, metadata={"Software": None})
-    return picture.getvalue()
+    axes = Figure(figsize=(6, 1.5), dpi=140).add_axes((0.11, 0.18, 0.86, 0.63))
+    axes.plot([], marker="o", markersize=3.5, color=_LINE)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(3))
+    axes.yaxis.set_major_formatter(EngFormatter("B"))
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes

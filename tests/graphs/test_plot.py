@@ -6,6 +6,7 @@ from matplotlib.image import imread
 
 from autograder.measuring.memory import MemoryTrace
 from autograder.showing import plots
+from autograder.showing.plots import _png
 
 PAGES = (1.0, 0.0056)  # the luminance of JupyterLab's light and dark themes
 
@@ -20,3 +21,8 @@ def test_the_plot_has_no_ground_and_its_ink_stands_out_on_both_themes(monkeypatc
     ink = pixels[pixels[:, 3] == 1, :3] ** 2.2 @ [0.2126, 0.7152, 0.0722]
     for page in PAGES:
         assert np.all((np.maximum(ink, page) + 0.05) / (np.minimum(ink, page) + 0.05) > 3.5)
+
+
+def test_a_plot_keeps_nothing_of_the_last_one():
+    first = _png("flat", [5] * 20, 5)
+    assert _png("rising", list(range(0, 62_000, 1000)), 61_000) != first == _png("flat", [5] * 20, 5)
