@@ -138,7 +138,6 @@ COSTS_ONE = {
     "asks": (total_that("input()"), "check-total waited for input()"),
     "dies": (total_that("import os; os._exit(1)"), "check-total killed the kernel"),
     "segfaults": (total_that("import ctypes; ctypes.string_at(0)"), "killed the kernel"),
-    "exhausts-memory": (total_that(HOG), "check-total ran out of memory"),
     "exits": (total_that("raise SystemExit(0)"), ""),
     "cell-dies": (SOLVED.set("repair-total", f"{TOTAL}\nimport os; os._exit(1)"), "killed the kernel"),
     "syntax": (SOLVED.set("repair-total", "def train(xs:\n    return 1"), "SyntaxError"),
@@ -264,3 +263,11 @@ def test_every_autograded_notebook_is_valid(run):
     assert len(paths) == len(RECOVERED | COSTS_ONE | OTHERS)
     for path in paths:
         nbformat.validate(json.loads(path.read_bytes()))
+
+
+def test_exhausting_memory_costs_only_its_exercise(tmp_path):
+    """Apart from the class above, whose short time limit a slow machine could reach first."""
+    write_class(tmp_path / "class", {"ann": total_that(HOG)})
+    row = grade_toy(tmp_path, "--memory", 100, "--timeout", 300).rows["ann"]
+    assert (row["score"], row["check-total"]) == (str(FULL - 2), "0")
+    assert "check-total ran out of memory" in row["note"]
