@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from types import FunctionType
 from typing import Any, NoReturn
 
 import torch
@@ -28,6 +29,7 @@ _WRITES = ("__setitem__", "__set__", "__iadd__", "__isub__", "__imul__", "__itru
 _WITHOUT_GPU = {
     "is_available": False,
     "device_count": 0,
+    "current_device": 0,
     "get_device_name": "CPU",
     **dict.fromkeys(
         ("memory_allocated", "max_memory_allocated", "memory_reserved", "max_memory_reserved"), 0
@@ -129,6 +131,8 @@ def as_without_gpu(variables: dict[str, Any]) -> Iterator[None]:
             swapped[name] = value, type(value)("cpu")
         elif type(value) is type(torch.FloatTensor) and value.is_cuda:
             swapped[name] = value, getattr(torch, value.__name__)
+        elif type(value) is FunctionType and str(value.__module__).startswith("torch.cuda"):
+            swapped[name] = value, getattr(torch.cuda, value.__name__, value)  # imported by name
     variables.update({name: stand_in for name, (_, stand_in) in swapped.items()})
     try:
         yield

@@ -83,6 +83,8 @@ SOUND = {
     ),
     "a branch on the cell's device": repair(before="if device == 'cuda': torch.cuda.get_allocator_backend()"),
     "the cell's device, asserted": repair(before="assert images.to(device).device.type == device"),
+    "the device's name": repair(before="torch.cuda.get_device_name(torch.cuda.current_device())"),
+    "imported by name": repair("from torch.cuda import synchronize", after="synchronize()"),
     "indices of the cell": repair("rows = torch.arange(256, device=device)", images="images[rows]"),
     "a gradient of the cell": edit(
         repair("one = torch.ones((), device=device)"), "backward()", "backward(one)"
