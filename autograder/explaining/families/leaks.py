@@ -200,7 +200,8 @@ class Leaks(Family):
                 if stamps[tensor.grad_fn].site is site
             ]
             holder = describe(own, site.stack, self.run.timeline.site().stack) if own else Holder()
-            if any(write.at.site is site for write in self.run.writes.to(_one_from(site, held))):
+            writes = self.run.writes.to(_one_from(site, held))
+            if any(write.at.site is site for write in writes) and held.is_recurrent(site):
                 holder = replace(holder, stored_at=site.place)  # it grows in place
             pile = self._piles[site, oldest] = _Pile(
                 site, holder, _loop_of(site, holder), spans_iterations, needed, 0

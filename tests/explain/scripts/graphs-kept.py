@@ -433,3 +433,18 @@ for xs in torch.randn(10, 6, 2, 3):
     opt.zero_grad()
     net(xs).pow(2).mean().backward()
     opt.step()
+
+# === loss_scaled_in_place_then_listed
+def criterion(out):
+    loss = out.pow(2).sum()
+    loss /= len(out)
+    return loss
+net, losses = nn.Linear(3, 1), []
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(8, 4, 3):
+    opt.zero_grad()
+    loss = criterion(net(x))
+    loss.backward()
+    opt.step()
+    losses.append(loss)  # !-
+    #+ losses.append(loss.item())
