@@ -19,6 +19,7 @@ from torch import nn
 from autograder import explain
 
 ROUNDS = 25
+NEVER_RESTS = "SGD on a square root"  # its derivative may be infinite, so every call is checked
 WATCHERS: dict[str, Callable[[], AbstractContextManager[object]]] = {
     "plain": nullcontext,
     "set_detect_anomaly(True)": lambda: torch.autograd.set_detect_anomaly(True),
@@ -36,6 +37,8 @@ def make_loop(width: int, layers: int, batch: int, update: str) -> Callable[[int
         for _ in range(steps):
             optimizer.zero_grad()
             loss = nn.functional.mse_loss(model(inputs), targets)
+            if update == NEVER_RESTS:
+                loss = loss.sqrt()
             loss.backward()
             if update == "clipped SGD":
                 nn.utils.clip_grad_norm_(model.parameters(), 1.0)
@@ -65,7 +68,7 @@ def compare(title: str, train: Callable[[int], None], steps: int) -> None:
         print(f"  {name:<26}{statistics.median(times) * 1000:7.2f} ms a step {ratio:6.2f}x")
 
 
-def own_memory(train: Callable[[int], None]) -> None:
+def own_memory(title: str, train: Callable[[int], None]) -> None:
     readings = []
     with redirect_stdout(io.StringIO()), explain():
         tracemalloc.start()
@@ -75,13 +78,14 @@ def own_memory(train: Callable[[int], None]) -> None:
             sys._clear_type_cache()  # it slowly fills with attribute names that PyTorch looks up
             readings.append(tracemalloc.get_traced_memory()[0])
         tracemalloc.stop()
-    print(f"Python heap under explain(): {readings[0]:,} B after 1,000 steps, {readings[1]:,} B after 10,000")
+    print(f"Python heap, {title}: {readings[0]:,} B after 1,000 steps, {readings[1]:,} B after 10,000")
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
     print(f"torch {torch.__version__}, Python {platform.python_version()}, {platform.machine()}, one thread")
-    for update in ("SGD", "Adam", "clipped SGD", "by hand"):  # the watch never rests in the last
-        compare(f"Tiny loop, {update}", make_loop(16, 1, 8, update), 200 if update == "by hand" else 500)
+    for update in ("SGD", "Adam", "clipped SGD", "by hand", NEVER_RESTS):
+        compare(f"Tiny loop, {update}", make_loop(16, 1, 8, update), 500)
     compare("Larger step, Adam", make_loop(256, 8, 480, "Adam"), 20)
-    own_memory(make_loop(16, 1, 8, "by hand"))
+    for update in ("by hand", NEVER_RESTS):
+        own_memory(update, make_loop(16, 1, 8, update))

@@ -12,6 +12,8 @@ from torch.optim import Optimizer
 from autograder.explaining.accounts.gaps import COMPILED
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
+from autograder.explaining.resting import RestingRouting
+from autograder.explaining.routing import Routing
 from autograder.internals.engine import EngineCall
 from autograder.internals.notices import before_grad_mode_is_set, before_parameters_are_listed
 from autograder.internals.operations import Watcher
@@ -31,13 +33,19 @@ class Routine:
     a new pattern, at a new site, when live nodes grow, and for a loss that is not finite. It also wakes when
     grad mode is turned off or a module is asked for its parameters, unless that line did so step after step
     while it was still watched, as one that clips gradients does.
+
+    If every iteration writes to a parameter by hand, the watcher stays on for writes alone, and they are part
+    of the pattern.
     """
 
-    def __init__(self, run: Run, watcher: Watcher) -> None:
+    def __init__(self, run: Run, watcher: Watcher, routing: Routing) -> None:
         self.is_resting = False
         self._run, self._watcher = run, watcher
+        self._awake, self._resting = routing, RestingRouting(run, routing)
+        self._follows_writes = False
+        self._last_call = 0  # its clock
         self._optimizers: list[weakref.ref[Optimizer]] = []
-        self._patterns: set[tuple[int, int, int]] = set()
+        self._patterns: set[tuple[int, int, int, int]] = set()
         self._repeats = 0
         self._just_stepped: weakref.ref[Optimizer] | None = None
         self._alarm: ExitStack | None = None
@@ -48,9 +56,11 @@ class Routine:
         is_routine = is_plain and self._repeats_itself(id(site))
         if not is_routine or self.is_resting and not all(map(_is_finite_number, request.roots)):
             self.wake()
-        elif self.is_resting:
+        elif self._follows_writes and not (self.is_resting or self._run.gradients.steps):
+            self._consider_resting()
+        if self.is_resting:
             self._run.calls.skip(site)
-        self._just_stepped = None
+        self._just_stepped, self._last_call = None, self._run.timeline.clock
         return self.is_resting
 
     def skips_step(self, optimizer: Optimizer, has_closure: bool) -> bool:
@@ -58,12 +68,28 @@ class Routine:
             self.wake()
             self._meet(optimizer)
         self._just_stepped = weakref.ref(optimizer)
+        self.hides_optimizer()
         return self.is_resting
 
     def after_step(self) -> None:
         """The watcher has stepped aside for the optimizer. To rest is to leave it there."""
+        if not self._watcher.is_alone():
+            self.wake()
+        self._consider_resting()
+        if self._follows_writes or not self.is_resting:
+            self._watcher.step_back()
+
+    def hides_optimizer(self) -> bool:
+        """At rest, steps aside for an optimizer's own work, if the watcher is on."""
+        return self.is_resting and self._follows_writes and self._watcher.step_aside()
+
+    def after_skipped_step(self) -> None:
+        if self.is_resting and self._follows_writes:
+            self._watcher.step_back()
+
+    def _consider_resting(self) -> None:
         run = self._run
-        if run.needs_watching or COMPILED in run.gaps.found or not self._watcher.is_alone():
+        if run.needs_watching or COMPILED in run.gaps.found:
             self.wake()
             run.needs_watching = False
         if self._alarm is None and self._repeats >= _REPEATS_BEFORE_LISTENING:
@@ -73,8 +99,8 @@ class Routine:
         self.is_resting = self._repeats >= _REPEATS_BEFORE_RESTING
         if self.is_resting:
             run.nodes.on_news = self.wake
-        else:
-            self._watcher.step_back()
+            if self._follows_writes:
+                self._watcher.choose_by(self._resting.observer_for)
 
     def wake(self) -> None:
         self._repeats = 0
@@ -83,7 +109,10 @@ class Routine:
             self._alarm = None
         if self.is_resting:
             self.is_resting, self._run.nodes.on_news = False, None
-            self._run.gradients.start_afresh(self._just_stepped() if self._just_stepped else None)
+            just_stepped = self._just_stepped() if self._just_stepped else None
+            self._run.gradients.start_afresh(just_stepped, self._last_call)
+            if self._follows_writes:
+                self._watcher.choose_by(self._awake.observer_for)
             if self._watcher.is_alone():  # or else at the end of the next step
                 self._watcher.step_back()
 
@@ -97,13 +126,16 @@ class Routine:
             stretches.add(self._run.calls.count)
 
     def _repeats_itself(self, ending: int) -> bool:
-        timeline, cleared = self._run.timeline, 0
+        timeline, writes, cleared = self._run.timeline, self._run.writes, 0
+        if not self.is_resting:
+            self._follows_writes = timeline.iteration - writes.habit_seen_in <= 1
         for reference in self._optimizers:
             for group in getattr(reference(), "param_groups", ()):
                 for tensor in group["params"]:
                     cleared += tensor.grad is None
-        pattern, timeline.trail = (timeline.trail, ending, cleared), 0
-        if pattern in self._patterns:
+        pattern = timeline.trail, ending, cleared, writes.trail * self._follows_writes
+        timeline.trail = writes.trail = 0
+        if pattern in self._patterns and not (self.is_resting and self._run.needs_watching):
             self._repeats += 1
             return True
         if len(self._patterns) >= _MOST_PATTERNS:

@@ -15,7 +15,7 @@ from autograder.explaining.accounts.timeline import MODULE_FILE, Site
 from autograder.internals.births import keep_noting
 from autograder.internals.clipping import CLIPPING_MODULE, clipping_bound
 from autograder.internals.notices import asker_for_grad_mode
-from autograder.internals.operations import SET_GRAD_MODE, Observer, caller_of_operation, is_in_place
+from autograder.internals.operations import SET_GRAD_MODE, Observer, caller_of_operation, is_in_place, name_of
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
@@ -26,7 +26,7 @@ _TO_NUMBERS = {"item", "tolist", "numpy", "__float__", "__int__", "__array__"}
 _COPIES = {"tensor", "as_tensor", "asarray", "new_tensor"}
 _USE_NO_VALUES = {"size", "dim", "numel", "backward", "grad", "new", "detach_", "__len__", "__hash__"}
 _SHAPE_FROM_SECOND = {"to", "type_as", "view_as", "expand_as", "reshape_as"}
-_VIEW_ATTRIBUTES = {"T", "mT", "H", "mH", "real", "imag"}
+_VIEW_ATTRIBUTES = {"get T", "get mT", "get H", "get mH", "get real", "get imag"}
 _LOOK_AT_GRADIENTS = {"register_hook", "retain_grad", "register_post_accumulate_grad_hook"}
 
 
@@ -46,13 +46,9 @@ class Routing:
         )
 
     def observer_for(self, function: Any) -> Observer | None:
-        name = getattr(function, "__name__", "")
-        if name in ("__get__", "__set__"):
-            attribute = getattr(function.__self__, "__name__", "")
-            if name == "__get__" and attribute in _VIEW_ATTRIBUTES:
-                return self._operation
-            name = f"{name.strip('_')} {attribute}"
+        name = name_of(function)
         special: dict[str, Observer] = {
+            **dict.fromkeys(_VIEW_ATTRIBUTES, self._operation),
             "get data": self._data_read,
             "set data": self._data_set,
             "get grad": self._grad_read,
@@ -95,6 +91,9 @@ class Routing:
                 if output.is_inference() and torch.is_inference_mode_enabled():
                     off = self._exits.grad_off
                     self._run.writes.made_for_inference(output, off[0] if off else None)
+        self.count_operation()
+
+    def count_operation(self) -> None:
         nodes = self._nodes
         nodes.operations += 1
         if nodes.operations == self.limit:
@@ -114,6 +113,7 @@ class Routing:
                 if isinstance(tensor, nn.Parameter):
                     if (leaf := self._gradients.leaf(tensor)).first_used < 0:
                         leaf.first_used = stamp.clock
+                        self._nodes.met_new_weight(stamp)
                     if not stamp.uses_parameter:
                         stamp.weight, stamp.uses_parameter = id(tensor), True
                 elif not stamp.weight:
@@ -141,7 +141,7 @@ class Routing:
     # Changes in place
 
     def _write(self, function: Any, args: Arguments, kwargs: Keywords, _result: Any) -> None:
-        targets = tensors_in(args[:1] or list(kwargs.values())[:1])
+        targets = targets_of(args, kwargs)
         if function.__name__.strip("_") in ("zero", "foreach_zero", "fill"):
             self._gradients.zeroed_in_place()
         self._written(targets, is_copy="copy_" in function.__name__)
@@ -185,7 +185,8 @@ class Routing:
             writes.record(tensor, at, layer, by_max_norm)
             owner = writes.owner_of(tensor)
             owner = tensor if owner is None else owner
-            self._run.needs_watching |= self._gradients.leaves.get(owner) is not None
+            if self._gradients.leaves.get(owner) and not writes.is_habit(at):
+                self._run.needs_watching = True
             if update := self._gradients.written(owner, at, is_copy, is_load):
                 self._tell("before_update", update)
 
@@ -193,8 +194,8 @@ class Routing:
         tensor, values = args
         if caller_of_operation().f_code.co_filename == MODULE_FILE:
             return  # `to`, `cpu` and the like move a parameter, and leave its value as it is
-        self._run.needs_watching = True
         at = self._timeline.now()
+        self._run.needs_watching |= not self._run.writes.is_habit(at)
         if isinstance(tensor, nn.Parameter) and by_user():
             self._tell("data_assigned", self._gradients.leaf(tensor), at)
         if update := self._gradients.written(tensor, at, is_copy=True):
@@ -256,6 +257,7 @@ class Routing:
             self._run.calls.latest.was_read = True
 
     def _grad_set(self, _function: Any, args: Arguments, _kwargs: Keywords, _result: Any) -> None:
+        self._run.writes.trail += args[1] is None
         if (leaf := self._gradients.leaves.get(args[0])) is None:
             return
         if args[1] is not None and not leaf.stepper and by_user():
@@ -277,3 +279,8 @@ class Routing:
                 self._gradients.frozen_at = self._gradients.leaf(tensor).frozen_at = self._timeline.site()
         elif tensor.grad_fn is None:
             self._gradients.leaf(tensor).marked = self._timeline.now()
+
+
+def targets_of(args: Arguments, kwargs: Keywords) -> list[Tensor]:
+    """Of a function that works in place."""
+    return tensors_in(args[:1] or list(kwargs.values())[:1])

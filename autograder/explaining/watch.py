@@ -57,7 +57,7 @@ class Watch:
         self._most_iterations, self._errors_only = steps, errors_only
         self._routing = Routing(run, self.judge.tell, on_limit=lambda: after_this_operation(self._let_go))
         self._watcher = Watcher(self._routing.observer_for, run.gaps.own_error)
-        self._routine = Routine(run, self._watcher)
+        self._routine = Routine(run, self._watcher, self._routing)
         self._steps = Steps(run, self.judge, self._watcher, self._routine)
         self._installation, self._costly_hooks = ExitStack(), ExitStack()
         self._end_step = run.gaps.guarded(self._steps.after)
@@ -190,7 +190,9 @@ class Watch:
 
     def _before_clearing(self, optimizer: Optimizer) -> bool:
         self.run.timeline.trail += id(optimizer)
-        return not self._routine.is_resting and self._steps.before_clearing(optimizer)
+        if self._routine.is_resting:
+            return self._routine.hides_optimizer()
+        return self._steps.before_clearing(optimizer)
 
     def _before_step(self, optimizer: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._has_let_go or self._running is None and threading.get_ident() != self._home[1]:
@@ -202,6 +204,8 @@ class Watch:
             return
         if self._steps.open:
             self._end_step(optimizer)
+        else:
+            self._routine.after_skipped_step()
         if self._errors_only and self.run.calls.count - self._calls_at_start > _CALLS_BEFORE_LETTING_GO:
             self._let_go()
 

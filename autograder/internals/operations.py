@@ -69,6 +69,9 @@ class Watcher(TorchFunctionMode):
             self._on_error(error)
         return result
 
+    def choose_by(self, choose: Callable[[Any], Observer | None]) -> None:
+        self._choose, self._observers = choose, {}
+
     def step_aside(self) -> bool:
         """False if it was not in the way."""
         if not self.is_on_top():
@@ -249,6 +252,14 @@ def without_watcher(frames: Sequence[FrameSummary]) -> list[FrameSummary]:
         elif not frame.filename.startswith(package):
             kept.append(frame)
     return kept
+
+
+def name_of(function: Any) -> str:
+    """Reading and setting a tensor's attribute go by names such as "get grad" and "set data"."""
+    name = getattr(function, "__name__", "")
+    if name in ("__get__", "__set__"):
+        return f"{name.strip('_')} {getattr(function.__self__, '__name__', '')}"
+    return name
 
 
 def is_in_place(name: str) -> bool:

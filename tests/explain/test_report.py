@@ -191,7 +191,8 @@ def test_a_fault_that_begins_late_in_a_long_routine_is_found(part, line, kind):
             True,
         ),
         ("before", "loss = loss + out.abs().add(1).sqrt().mean()", False),
-        ("after", "net.weight.data.clamp_(-1, 1)", False),
+        ("after", "net.weight.data.clamp_(-1, 1)", True),
+        ("after", "step % 3 or net.weight.data.clamp_(-1, 1)", False),
     ],
 )
 def test_the_report_counts_the_calls_that_got_a_lighter_check(part, line, rests):

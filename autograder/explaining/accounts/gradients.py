@@ -153,6 +153,7 @@ class Gradients:
         self._timeline = timeline
         self._steppers: weakref.WeakKeyDictionary[Optimizer, Stepper] = weakref.WeakKeyDictionary()
         self._zeroed_at = 0
+        self._updating_sites: set[Site] = set()  # each has applied a gradient by hand
 
     def leaf(self, tensor: Tensor) -> Leaf:
         leaf = self.leaves.by_id.get(id(tensor))
@@ -210,12 +211,13 @@ class Gradients:
                 leaf.reached, leaf.grad_was_read = call.at.clock, False
                 leaf.grad_mark, leaf.version = self._mark(grad), version_of(tensor)
 
-    def start_afresh(self, just_stepped: Optimizer | None) -> None:
-        """After a stretch that was not entered, all that is known is what the last step has spent."""
+    def start_afresh(self, just_stepped: Optimizer | None, last_call: int) -> None:
+        """After calls that were not entered, all that is known is what has been spent since the last."""
         self.has_lost_track = True
         for _, leaf in self.leaves.items():
             leaf.waiting.clear()
-            leaf.spent_by = None
+            if leaf.spent_by and leaf.spent_by.clock <= last_call:
+                leaf.spent_by = None
         for tensor in _parameters(just_stepped) if just_stepped else ():
             if (leaf := self.leaf(tensor)).changed and tensor.grad is not None:
                 leaf.spent_by = leaf.changed._replace(iteration=self._timeline.iteration)
@@ -315,10 +317,19 @@ class Gradients:
         self.any_by_hand |= uses_grad
         is_stepped = leaf.stepper is not None and leaf.stepper.steps > 0
         if uses_grad and leaf.stepper is None:
+            if leaf.waiting:
+                self._updating_sites.add(at.site)
             return self._apply([(tensor, leaf)], at, None)
         leaf.was_applied |= uses_grad and not is_stepped
         self.updates += 1
         return None
+
+    def written_again(self, tensor: Tensor, leaf: Leaf, at: Event) -> None:
+        """As `written`, while calls are not entered. The write is taken for what it was when they were."""
+        leaf.changed, leaf.changed_by_step = at, False
+        self.updates += 1
+        if at.site in self._updating_sites and leaf.stepper is None and (grad := tensor.grad) is not None:
+            leaf.spent_by, leaf.grad_mark = at, self._mark(grad)
 
     def _mark(self, grad: Tensor) -> tuple[int, int]:
         serial = self.serials.by_id.get(id(grad))

@@ -18,6 +18,8 @@ from autograder.measuring.places import Place, Stack
 if TYPE_CHECKING:
     from autograder.explaining.accounts.exits import Constant
 
+_NODES_OF_A_LAYER = 3
+
 
 @dataclass(eq=False, slots=True)
 class Call:
@@ -123,6 +125,13 @@ class Nodes:
             if type(note_of(node)) is not Stamp and (inputs := inputs_of(node)):
                 self.stamp(node, call)
                 pending += inputs
+
+    def met_new_weight(self, stamp: Stamp) -> None:
+        """On a first pass, one site may build a whole network, as a `Sequential` does. That is no pile."""
+        site = stamp.site
+        if not stamp.iteration and site.alive + _NODES_OF_A_LAYER > site.most_alive:
+            site.most_alive = site.alive + _NODES_OF_A_LAYER
+            self.crowded.discard(site)
 
     def add_output(self, output: Tensor) -> None:
         outputs = self._outputs

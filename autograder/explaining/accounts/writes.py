@@ -27,7 +27,10 @@ class Writes:
     def __init__(self, timeline: Timeline) -> None:
         self.sites: dict[Site, bool] = {}  # each that wrote, and whether it went through `.data`
         self.data_of: ByIdentity[weakref.ref[Tensor]] = ByIdentity()
+        self.trail = 0  # sums up the writes and clearings, for `Routine`
+        self.habit_seen_in = -2  # the latest iteration with a write to a leaf that every iteration makes
         self._timeline = timeline
+        self._to_leaves: dict[Site, int] = {}  # the iteration of each site's latest
         self._log: ByIdentity[dict[Site, Write]] = ByIdentity()
         self._layers: ByIdentity[Site] = ByIdentity()
         self._made_for_inference: ByIdentity[tuple[Site, Site | None]] = ByIdentity()
@@ -55,11 +58,21 @@ class Writes:
     def record(self, tensor: Tensor, at: Event, layer: Site | None = None, by_max_norm: bool = False) -> None:
         through_data = self.data_of.get(tensor) is not None  # that moves no version, so it causes no error
         self.sites[at.site] = through_data
+        self.trail += id(at.site)
         if not through_data and memory_of(tensor):
             storage = tensor.untyped_storage()
             if (writes := self._log.get(storage)) is None:
                 self._log.set(storage, writes := {})
             writes[at.site] = Write(at, version_of(tensor), layer, by_max_norm)
+
+    def is_habit(self, to_leaf: Event) -> bool:
+        """Notes a write to a leaf. Did its site make one in this iteration or the last?"""
+        before = self._to_leaves.get(to_leaf.site, -2)
+        self._to_leaves[to_leaf.site] = to_leaf.iteration
+        self.trail += id(to_leaf.site)  # an assignment to `.data` is in no other record
+        if before == to_leaf.iteration - 1:
+            self.habit_seen_in = to_leaf.iteration
+        return before >= to_leaf.iteration - 1
 
     def to(self, tensor: Tensor) -> list[Write]:
         """Oldest first."""
