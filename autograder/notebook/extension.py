@@ -59,7 +59,12 @@ class Extension:
                 f"%%explain takes `--steps N`, with N of 1 or more, and `--strict`: not `{line}`"
             )
         file = register(running_cell(ending_with=cell) or f"%%explain {line}\n{cell}")
-        statements = ast.parse(self._shell.transform_cell(cell), file).body
+        source = self._shell.transform_cell(cell)
+        if self._shell.should_run_async(cell, transformed_cell=source):
+            raise UsageError(
+                "%%explain cannot run a cell that uses `await`. Put the code under `with explain():` instead."
+            )
+        statements = ast.parse(source, file).body
         last = statements.pop().value if statements and isinstance(statements[-1], ast.Expr) else None
         body = compile(ast.Module(statements, []), file, "exec")
         result = compile(ast.Expression(last) if last else "None", file, "eval")

@@ -1,6 +1,7 @@
 """`%load_ext autograder` and `%%explain`. `tests/places` runs them in real kernels, Colab's too."""
 
 import gc
+import textwrap
 import weakref
 from pathlib import Path
 
@@ -135,6 +136,14 @@ def test_the_magics_options(run):
     assert run("%%explain --steps 3\nwhile True:\n    weight.exp().backward()")[0] is None
     for wrong in ("--steps 0", "--steps", "--fast", "--strictly"):
         assert isinstance(run(f"%%explain {wrong}\npass")[0], UsageError)
+
+
+def test_the_magic_refuses_a_cell_that_awaits_and_its_advice_works(run):
+    error, _ = run("%%explain\nimport asyncio\nawait asyncio.sleep(0)")
+    assert isinstance(error, UsageError) and "with explain():" in str(error)
+    block = textwrap.indent(f"await asyncio.sleep(0)\n{UNCLEARED}", "    ")
+    error, printed = run(f"import asyncio\nfrom autograder import explain\nwith explain():\n{block}")
+    assert error is None and "pile up" in printed
 
 
 def test_the_magic_reads_ignore_comments_and_raises_other_errors(run):

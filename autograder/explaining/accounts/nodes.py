@@ -54,7 +54,7 @@ class Stamp(list[str]):
     freed_by: Call | None = None
     freed_unseen = False
     was_root = False
-    weight = 0  # the id of the first leaf among its operands
+    weight = 0  # the id of the first leaf among its operands, which the node keeps alive
     uses_parameter = False
     consumer: Site | None = None  # what took its output, in the graph of `passed`
     constants: "tuple[Constant, ...]" = ()  # its operands that had left a graph
