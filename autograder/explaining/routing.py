@@ -3,6 +3,7 @@
 import math
 import weakref
 from collections.abc import Callable
+from itertools import permutations
 from typing import Any
 
 import torch
@@ -16,12 +17,14 @@ from autograder.internals.births import keep_noting
 from autograder.internals.clipping import CLIPPING_MODULE, clipping_bound
 from autograder.internals.notices import asker_for_grad_mode
 from autograder.internals.operations import SET_GRAD_MODE, Observer, caller_of_operation, is_in_place, name_of
+from autograder.measuring.graph import memory_of
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 
 # PyTorch's functions, by what they do with their operands.
 ADDITIONS = {"add", "radd", "iadd", "sub", "rsub", "isub", "stack"}
+_DIFFERENCES = {"sub", "rsub", "dist", "mse_loss", "l1_loss"}
 _TO_NUMBERS = {"item", "tolist", "numpy", "__float__", "__int__", "__array__"}
 _COPIES = {"tensor", "as_tensor", "asarray", "new_tensor"}
 _USE_NO_VALUES = {"size", "dim", "numel", "backward", "grad", "new", "detach_", "__len__", "__hash__"}
@@ -128,6 +131,8 @@ class Routing:
             ]
         if constants:
             stamp.constants = tuple(constants)
+            if name in _DIFFERENCES:
+                self._check_memory(*args[:2], is_restored=False)
         if result is output:
             self._nodes.add_output(output)
         else:
@@ -138,12 +143,21 @@ class Routing:
         if not stamp.site.backpropagated and output.dim() <= 1 and output.numel() == 1:
             self._tell("scalar_built", output)
 
+    def _check_memory(self, *pair: Any, is_restored: bool) -> None:
+        for parameter, other in permutations(pair, 2):
+            is_alias = isinstance(parameter, nn.Parameter) and type(other) is Tensor and memory_of(other)
+            if is_alias and other.is_set_to(parameter):
+                self._tell("met_own_memory", parameter, other, is_restored)
+
     # Changes in place
 
     def _write(self, function: Any, args: Arguments, kwargs: Keywords, _result: Any) -> None:
         targets = targets_of(args, kwargs)
         if function.__name__.strip("_") in ("zero", "foreach_zero", "fill"):
             self._gradients.zeroed_in_place()
+        if function.__name__ == "copy_" and len(args) > 1 and id(args[1]) in self._exits.origins.by_id:
+            owner = self._run.writes.owner_of(args[0])
+            self._check_memory(args[0] if owner is None else owner, args[1], is_restored=True)
         self._written(targets, is_copy="copy_" in function.__name__)
         if len(targets) != 1:
             return
@@ -277,6 +291,8 @@ class Routing:
         if not tensor.requires_grad:
             if isinstance(tensor, nn.Parameter):
                 self._gradients.frozen_at = self._gradients.leaf(tensor).frozen_at = self._timeline.site()
+            elif (leaf := self._gradients.leaves.get(tensor)) and leaf.stepper:
+                leaf.frozen_at = self._timeline.site()
         elif tensor.grad_fn is None:
             self._gradients.leaf(tensor).marked = self._timeline.now()
 

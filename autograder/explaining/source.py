@@ -83,6 +83,17 @@ def naming_only(stack: Stack, method: str) -> Place | None:
     return None
 
 
+def nearest_call(stack: Stack, method: str) -> Place | None:
+    """Of a method of that name, in the innermost of these lines' functions that has one."""
+    for place in stack:
+        calls = (node for node in _nodes_in(place.file) if type(node) is ast.Call)
+        lines = [place_in(place.file, call.lineno) for call in calls if _called_by(call) == method]
+        beside = [line for line in lines if _function_around(line) is _function_around(place)]
+        if beside:
+            return replace(min(beside, key=lambda x: abs(x.line - place.line)), function=place.function)
+    return None
+
+
 def is_in_branch_without(place: Place, other: Place) -> bool:
     return _is_in_branch_without(place.line, other)
 

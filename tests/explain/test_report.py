@@ -46,6 +46,7 @@ def test_a_sound_run_is_cleared_with_its_counts():
         ("only_the_head_is_thawed_in_a_function", "net.requires_grad_(False)", "freezes parameters"),
         ("adam_built_for_each_task", "optim.Adam", "without the old state"),
         ("first_order_maml_in_a_comprehension", "autograd.grad", "without `create_graph=True`"),
+        ("first_order_maml_over_several_tasks", "autograd.grad", "without `create_graph=True`"),
         ("fixed_random_target_in_the_optimizer", "", "keeps the gradient from parameters"),
     ],
 )
@@ -254,3 +255,13 @@ for x in torch.randn(3, 4, 3):
 """
     )
     assert run_source(source).findings[0].names == ("`Sequential[0].weight`",)
+
+
+@pytest.mark.parametrize(
+    ("name", "clearing"),
+    [("zero_once_an_epoch", ["opt"]), ("loss_weights_not_cleared", ["net"]), ("closure_no_zero", [])],
+)
+def test_gradients_that_pile_up_are_shown_with_the_line_that_failed_to_clear_them(name, clearing):
+    (finding,) = run_source(next(script.broken for script in SCRIPTS if script.name == name)).findings
+    lines = [other.place.source for other in finding.related if "did not clear" in other.note]
+    assert [line.partition(".zero_grad()")[0] for line in lines] == clearing

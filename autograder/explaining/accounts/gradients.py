@@ -58,6 +58,7 @@ class Leaf:
     longest_pause: int = 0  # in steps, between two that applied something to it
     changed: Event | None = None
     changed_by_step: bool = False
+    overwritten: int = -1  # the clock when other values were last copied into it
     is_updated_by_hand: bool = False
     is_maintained: bool = False  # written again and again, as a moving average or a target network is
     version: int = 0  # when its gradient was last computed
@@ -93,6 +94,8 @@ class Stepper:
     has_empty_group: bool = False
     began_empty: bool = False  # no state had been loaded into it when it first stepped
     averages_steps: bool = False  # it keeps state from step to step, such as momentum
+    has_had_a_rate: bool = False  # a learning rate other than 0, at a step
+    is_scheduled: bool = False
     last_added_to: int = 0  # the clock of its latest group
     idle_steps: int = 0  # in a row, with no new gradient to apply
     frozen_at: Site | None = None  # while all its parameters are frozen
@@ -109,7 +112,8 @@ class Stepper:
         since = self.recent[0].clock if self.steps >= _RECENT_STEPS else 0
         is_overdue = not leaf.was_applied or self.steps - leaf.applied_at_step > 2 * leaf.longest_pause
         is_passed_over = leaf.reached < since and is_overdue or leaf.is_reached_in_vain
-        return self.steps > 0 and is_passed_over and not leaf.is_maintained
+        is_kept_up_instead = leaf.is_maintained and self.idle_steps < self.steps  # and not just clamped
+        return self.steps > 0 and is_passed_over and not is_kept_up_instead
 
     def starved(self) -> list[Leaf]:
         """Those that its losses have never reached, or not lately."""
@@ -275,6 +279,9 @@ class Gradients:
         stepper = self.stepper(optimizer)
         if not stepper.steps:
             stepper.began_empty = not _has_state(optimizer)
+            stepper.is_scheduled = any(group.get("initial_lr") for group in optimizer.param_groups)
+        if not stepper.has_had_a_rate:
+            stepper.has_had_a_rate = any(group.get("lr") != 0 for group in optimizer.param_groups)
         if self.latest:
             stepper.own_calls.add(self.latest.at.site)
         update = self._apply(self._take_leaves(optimizer, stepper), at, stepper)
@@ -308,7 +315,8 @@ class Gradients:
         # By the same line, or a checkpoint that is loaded after training would count with the first values.
         leaf.is_maintained |= last is not None and last.site is at.site and last.iteration != at.iteration
         leaf.changed, leaf.changed_by_step = at, False
-        leaf.was_loaded |= is_copy
+        if is_copy:
+            leaf.was_loaded, leaf.overwritten = True, at.clock
         if leaf.reached < 0:  # an initial value
             return None
         # Loading the best weights once training is over does not train them, even after a look at `.grad`.

@@ -1,6 +1,7 @@
 """The families of findings. Each module holds one family's kinds, lessons, decisions and wording."""
 
 from autograder.explaining.families.aliases import Aliases
+from autograder.explaining.families.by_hand import ByHand
 from autograder.explaining.families.bypassing import Bypassing
 from autograder.explaining.families.clipping import Clipping
 from autograder.explaining.families.constants import Constants
@@ -18,14 +19,19 @@ from autograder.explaining.families.listed_twice import ListedTwice
 from autograder.explaining.families.losses import Losses
 from autograder.explaining.families.non_finite import NonFinite
 from autograder.explaining.families.optimizers import Optimizers
+from autograder.explaining.families.readings import Readings
 from autograder.explaining.families.refusals import Refusals
 from autograder.explaining.families.restarts import Restarts
 from autograder.explaining.families.retention import Retention
 from autograder.explaining.families.reuse import Reuse
+from autograder.explaining.families.rivals import Rivals
 from autograder.explaining.families.scalers import Scalers
+from autograder.explaining.families.snapshots import Snapshots
 from autograder.explaining.families.targets import Targets
 from autograder.explaining.families.unapplied import Unapplied
+from autograder.explaining.families.unmarked import Unmarked
 from autograder.explaining.families.updates import Updates
+from autograder.explaining.families.zero_rates import ZeroRates
 
 # Causes before their effects: this is the order of a report.
 FAMILIES = (
@@ -40,6 +46,7 @@ FAMILIES = (
     Flat,
     Leaves,
     Freezes,
+    Rivals,
     Optimizers,
     Losses,
     Updates,
@@ -48,8 +55,13 @@ FAMILIES = (
     Doubling,
     Scalers,
     Unapplied,
+    Unmarked,
+    ByHand,
+    ZeroRates,
+    Readings,
     Targets,
     Aliases,
+    Snapshots,
     Clipping,
     Retention,
     Leaks,

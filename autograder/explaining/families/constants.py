@@ -52,6 +52,8 @@ class Constants(Family):
             for constant in stamp.constants:
                 if constant.exit.iteration == call.at.iteration:
                     uses[constant.exit].append((constant, node))
+                elif constant.exit.way == "gradient" and call.gets_a_look:
+                    self._note_inner_gradient(constant.exit, backward)
         behind: dict[Exit, Stepper] = {}  # who trains what each exit has cut off
         for exit, own in uses.items():
             self._times[exit, call.at.site] += 1
@@ -133,6 +135,12 @@ class Constants(Family):
             if exit.way == "gradient":
                 note = "takes a derivative without `create_graph=True`, so the loss has it as a constant"
             yield Related(exit.first.place, note)
+
+    def _note_inner_gradient(self, exit: Exit, backward: Backward) -> None:
+        """Each pass of an inner loop is an iteration, so its derivatives are older than the outer loss."""
+        is_asked_for = exit.call and not exit.call.accumulates and exit not in self._stops
+        if is_asked_for and any(leaf in exit.leaves for _, leaf in backward.leaves):
+            self._stops.add(exit)
 
     def _note_dead_ends(self, backward: Backward) -> None:
         """A leaf that is made anew from a graph, to learn or as all that a loss reaches."""

@@ -99,4 +99,6 @@ class Freezes(Family):
         """By now another optimizer has had its chance to apply that call."""
         if self._waiting:
             (freeze, step, call), self._waiting = self._waiting, None
-            self._wasted[freeze, step, call.at.site] += not (call.was_applied or call.was_read)
+            used_to_train = any(step in sites for sites in self._works_at.values())
+            is_used = call.was_applied or call.was_read and not used_to_train
+            self._wasted[freeze, step, call.at.site] += not is_used

@@ -8,7 +8,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import dropwhile, pairwise
+from itertools import dropwhile
 from typing import NamedTuple
 
 from torch import Tensor, nn
@@ -24,9 +24,9 @@ from autograder.explaining.families.idle_steps import SCALER_FOUND_NOTHING
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, Related, innermost, listed
 from autograder.explaining.holders import describe
-from autograder.explaining.source import stores_in
+from autograder.explaining.models import HIDDEN, REGISTER_THEM, by_model, hidden_from
 from autograder.internals.nodes import returns_scalar
-from autograder.measuring.places import Place, Stack, place_at, place_in
+from autograder.measuring.places import Place, Stack
 from autograder.measuring.reach import everything_under
 from autograder.measuring.variables import Path
 
@@ -173,7 +173,9 @@ class Optimizers(Family):
 
     def _by_the_loss(self, update: Update) -> _Sign | None:
         latest = self._latest
-        if latest and not update.applied:
+        stepper = update.stepper
+        has_been_frozen = stepper and stepper.frozen_at and any(leaf.was_applied for leaf in stepper.frozen)
+        if latest and not (update.applied or has_been_frozen):
             message = (
                 "At its last steps, backward reached none of this optimizer's parameters. It reached {}."
             )
@@ -226,18 +228,7 @@ class Optimizers(Family):
             return None
         self._searched.add(update.at.site)
         self.run.names_of(leaf for leaf in leaves if leaf.is_parameter)
-        wanted, known = set(leaves), self.run.gradients.leaves.get
-        models: dict[nn.Module | None, list[tuple[Tensor, Path]]] = {}
-        for tensor, path in self.run.variables():
-            if (
-                (leaf := known(tensor))
-                and leaf in wanted
-                and (_model_on(path) is not None or not leaf.joined_module)
-            ):
-                wanted.remove(leaf)
-                models.setdefault(_model_on(path), []).append((tensor, path))
-                if not wanted:
-                    break
+        models = by_model(self.run, leaves)
         return next(filter(None, (self._in_model(*pair, update) for pair in models.items())), None)
 
     def _in_model(
@@ -261,13 +252,9 @@ class Optimizers(Family):
                 message = "This optimizer was not given {}, which still have their initial values."
                 return _Sign(leaves, message, f"{_ADD_THEM} {_OR_FREEZE}", is_weak=True)
             return None
-        registered = set(map(id, own))
-        if hidden := [leaf_of(tensor) for tensor in parameters if id(tensor) not in registered]:
-            message = "The model keeps {} in a plain list or dict, where `parameters()` does not look."
-            fix = "Keep them in an `nn.ModuleList`, `nn.ModuleDict` or `nn.ParameterList`."
-            made = hidden[0].made_at.stack if hidden[0].made_at else ()
-            path = next(path for tensor, path in found if leaf_of(tensor) is hidden[0])
-            return _Sign(hidden, message, fix, _where_list_is_made(made, path))
+        hidden, list_made_at = hidden_from(self.run, model, found) if model is not None else ([], ())
+        if hidden:
+            return _Sign(hidden, HIDDEN, REGISTER_THEM, list_made_at)
         if (
             not parameters and not self.run.calls.has_probed
         ):  # or else it may be data, marked for a derivative
@@ -312,25 +299,3 @@ def _was_passed_over(leaf: Leaf, stepper: Stepper) -> bool:
 def _trains_modules(update: Update) -> bool:
     """And not just an image or a latent code, for which every network is a fixed one."""
     return any(leaf.joined_module for leaf, _, _ in update.applied)
-
-
-def _where_list_is_made(made: Stack, path: Path) -> Stack:
-    """The line that gives the module its plain list. A layer in the list may be made anywhere."""
-    steps = pairwise(path.steps)
-    holder = next((step for step, inner in steps if isinstance(inner.owner, list | dict | tuple)), None)
-    if holder is None:
-        return made
-    functions = [(place.file, place.function) for place in made]
-    if code := getattr(type(holder.owner).__init__, "__code__", None):  # it may be handed the layers
-        constructor = place_at(code, code.co_firstlineno)
-        functions.append((constructor.file, constructor.function))
-    for file, function in functions:
-        for store in stores_in(file):
-            if store.function == function and store.to_attribute and holder.key in store.target:
-                return (replace(place_in(file, store.lines.start), function=function),)
-    return made
-
-
-def _model_on(path: Path) -> nn.Module | None:
-    """The outermost."""
-    return next((step.owner for step in path.steps if issubclass(type(step.owner), nn.Module)), None)

@@ -15,6 +15,7 @@ from autograder.explaining.accounts.terms import gathered
 from autograder.explaining.accounts.timeline import Event, Site
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, listed
+from autograder.explaining.source import nearest_call
 from autograder.explaining.uncalled import at_uncalled
 from autograder.internals.nodes import operation_of
 
@@ -130,6 +131,7 @@ class Updates(Family):
             f"{'right after each update' if accumulates else 'just before this call'}, {_CLEAR}.",
             (spent_by.place, f"used the gradient, in iteration {spent_by.iteration}"),
             (update.at.place, f"used the sum, in iteration {update.at.iteration}"),
+            (nearest_call(call.at.stack, "zero_grad"), "did not clear these gradients in between"),
             names=names,
         )
         self._repeats[call.at.place] = at_uncalled(finding, "zero_grad", call.at.stack + update.at.stack)

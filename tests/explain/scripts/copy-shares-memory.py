@@ -27,3 +27,31 @@ for i, x in enumerate(torch.randn(20, 4, 3)):
         for slow, fast in zip(target.parameters(), net.parameters()):
             slow.data = fast.data  # !-
             #+ slow.data = fast.data.clone()
+
+# === best_weights_kept_without_a_copy
+# advice: `copy.deepcopy` of a `state_dict()`
+net = nn.Linear(3, 1)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for epoch in range(3):
+    for x in torch.randn(12, 4, 3):
+        opt.zero_grad()
+        net(x).pow(2).mean().backward()
+        opt.step()
+    with torch.no_grad():
+        score = net(torch.ones(3)).item()
+    if epoch < 2:
+        best = net.state_dict()  # !-
+        #+ best = copy.deepcopy(net.state_dict())
+net.load_state_dict(best)
+
+# === anchor_that_follows_the_weights
+# advice: `p.detach().clone()` of a parameter
+net = nn.Linear(3, 1)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+anchors = [p.data for p in net.parameters()]  # !-
+#+ anchors = [p.detach().clone() for p in net.parameters()]
+for x in torch.randn(6, 4, 3):
+    opt.zero_grad()
+    pull = sum((p - anchor).pow(2).sum() for p, anchor in zip(net.parameters(), anchors))
+    (net(x).pow(2).mean() + pull).backward()
+    opt.step()

@@ -216,3 +216,20 @@ for i in range(12):
     if i % 3 == 2:
         opt.step()
         #+ opt.zero_grad()
+
+# === fisher_of_running_sums
+net = nn.Linear(3, 2)
+fisher = [torch.zeros_like(p) for p in net.parameters()]
+for x in torch.randn(6, 3):
+    #+ net.zero_grad()
+    net(x).log_softmax(0).max().backward()  # !
+    for total, p in zip(fisher, net.parameters()):
+        total += p.grad**2
+
+# === one_saliency_map_for_each_class
+net, image, maps = nn.Linear(3, 5), torch.randn(3, requires_grad=True), []
+for label in range(5):
+    net.zero_grad()
+    #+ image.grad = None
+    net(image)[label].backward()  # !
+    maps.append(image.grad.abs())

@@ -587,3 +587,16 @@ for support, query in torch.randn(4, 2, 4, 3):
     opt.zero_grad()
     F.cross_entropy(net(query) @ prototypes.T, torch.arange(4)).backward()
     opt.step()
+
+# === clamped_image_behind_a_new_leaf
+image = torch.rand(4, 3, requires_grad=True)
+opt = torch.optim.Adam([image])
+for _ in range(6):
+    terms = [image.pow(2).mean(), image.abs().mean()]
+    loss = torch.tensor(terms, requires_grad=True).sum()  # !-
+    #+ loss = torch.stack(terms).sum()
+    opt.zero_grad()
+    loss.backward()
+    opt.step()
+    with torch.no_grad():
+        image.clamp_(0, 1)

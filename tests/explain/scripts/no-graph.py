@@ -85,3 +85,32 @@ for x in torch.randn(4, 4, 3):
     opt.zero_grad()
     F.mse_loss(out, soft).backward()
     opt.step()
+
+# === left_frozen_after_an_attack
+def set_trainable(model, flag):
+    for p in model.parameters():
+        p.requires_grad = flag
+net = nn.Linear(3, 1)
+opt, noise = torch.optim.SGD(net.parameters(), lr=0.1), torch.zeros(4, 3)
+for epoch in range(2):
+    for x in torch.randn(4, 4, 3):
+        delta = noise.clone().requires_grad_()
+        opt.zero_grad()
+        net(x + delta).pow(2).mean().backward()
+        noise += 0.01 * delta.grad.sign()
+        opt.step()
+    set_trainable(net, False)  # !
+    probe = torch.randn(4, 3, requires_grad=True)
+    torch.autograd.grad(net(probe).sum(), probe)
+    #+ set_trainable(net, True)
+
+# === codes_never_marked
+# advice: Call `requires_grad_()` on it
+net = nn.Linear(3, 1)
+codes = torch.zeros(4, 3)  # !
+#+ codes.requires_grad_()
+opt = torch.optim.Adam([{"params": net.parameters()}, {"params": [codes]}])
+for x in torch.randn(6, 4, 3):
+    opt.zero_grad()
+    net(x + codes).pow(2).mean().backward()
+    opt.step()

@@ -47,3 +47,15 @@ for x in torch.randn(5, 4, 3):
     net(x).pow(2).mean().backward()  # !
     nn.utils.clip_grad_norm_(net.parameters(), 1.0)
     #+ opt.step()
+
+# === clipping_uses_up_the_generator
+# advice: call `parameters()` again for that loop
+net = nn.Linear(3, 1)
+for x in torch.randn(6, 4, 3):
+    net.zero_grad()
+    net(x).pow(2).mean().backward()
+    weights = net.parameters()
+    nn.utils.clip_grad_norm_(weights, 1.0)  # !
+    #+ weights = net.parameters()
+    for p in weights:
+        p.data -= 0.1 * p.grad

@@ -1525,3 +1525,90 @@ for i, x in enumerate(torch.randn(20, 4, 3)):
             slow.data, fast.data = fast.data, slow.data
         with torch.no_grad():
             net(x)
+
+# === state_merged_and_loaded_at_each_step
+net = nn.Linear(3, 1)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(6, 4, 3):
+    opt.zero_grad()
+    (net(x).pow(2).mean() + (net.weight - net.weight.detach()).sum()).backward()
+    opt.step()
+    state = net.state_dict()
+    state["bias"] = torch.zeros(1)
+    net.load_state_dict(state)
+
+# === norms_logged_while_gradients_accumulate
+net, norms = nn.Linear(3, 1), []
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for step, x in enumerate(torch.randn(17, 4, 3), 1):
+    net(x).pow(2).mean().backward()
+    norms.append(net.weight.grad.norm().item())
+    if step % 6 == 0:
+        opt.step()
+        opt.zero_grad()
+
+# === gradients_summed_and_read_once
+net = nn.Linear(3, 1)
+for x in torch.randn(8, 4, 3):
+    net(x).pow(2).mean().backward()
+print(net.weight.grad)
+
+# === master_weights_get_their_gradients_by_hand
+net = nn.Linear(3, 1)
+masters = [p.detach().double() for p in net.parameters()]
+opt = torch.optim.SGD(masters, lr=0.1)
+for x in torch.randn(6, 4, 3):
+    net.zero_grad()
+    net(x).pow(2).mean().backward()
+    for master, p in zip(masters, net.parameters()):
+        master.grad = p.grad.double()
+    opt.step()
+    for master, p in zip(masters, net.parameters()):
+        p.data.copy_(master)
+
+# === a_rate_of_zero_freezes_one_part
+body, head = nn.Linear(3, 3), nn.Linear(3, 1)
+opts = [torch.optim.SGD(body.parameters(), lr=0), torch.optim.SGD(head.parameters(), lr=0.1)]
+for x in torch.randn(8, 4, 3):
+    for opt in opts:
+        opt.zero_grad()
+    head(body(x)).pow(2).mean().backward()
+    for opt in opts:
+        opt.step()
+
+# === warm_up_by_the_epoch_starts_at_zero
+net = nn.Linear(3, 1)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+warm_up = torch.optim.lr_scheduler.LambdaLR(opt, lambda epoch: epoch / 5)
+for epoch in range(2):
+    for x in torch.randn(20, 4, 3):
+        opt.zero_grad()
+        net(x).pow(2).mean().backward()
+        opt.step()
+    warm_up.step()
+
+# === two_optimizers_share_a_network_behind_random_features
+features, net = nn.Linear(3, 3), nn.Linear(3, 1)
+first, second = torch.optim.Adam(net.parameters()), torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(6, 4, 3):
+    first.zero_grad()
+    net(features(x)).pow(2).mean().backward()
+    first.step()
+    second.zero_grad()
+    net(features(-x)).abs().mean().backward()
+    second.step()
+
+# === first_order_maml_over_several_tasks
+w = torch.randn(3, requires_grad=True)
+opt = torch.optim.SGD([w], lr=0.1)
+for tasks in torch.randn(3, 2, 4, 3):
+    losses = []
+    for x in tasks:
+        fast = w
+        for _ in range(2):
+            (grad,) = torch.autograd.grad((x @ fast).pow(2).mean(), fast)
+            fast = fast - 0.1 * grad
+        losses.append((x @ fast).abs().mean())
+    opt.zero_grad()
+    torch.stack(losses).mean().backward()
+    opt.step()

@@ -461,3 +461,36 @@ for x in torch.randn(4, 4, 3):
     norm = sum(weight.grad.norm() for weight in net.parameters())
     opt.step()
 net.load_state_dict(best)
+
+# === generators_optimizer_holds_the_critic
+G, D = nn.Linear(2, 3), nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))
+od = torch.optim.Adam(D.parameters())
+og = torch.optim.Adam(D.parameters())  # !-
+#+ og = torch.optim.Adam(G.parameters())
+for x in torch.randn(6, 4, 3):
+    od.zero_grad()
+    (D(G(torch.randn(4, 2))).mean() - D(x).mean()).backward()
+    od.step()
+    og.zero_grad()
+    (-D(G(torch.randn(4, 2))).mean()).backward()
+    og.step()
+
+# === plain_list_updated_by_hand
+# advice: Keep them in an `nn.ModuleList`
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = [nn.Linear(3, 3) for _ in range(2)]  # !-
+        #+ self.layers = nn.ModuleList([nn.Linear(3, 3) for _ in range(2)])
+        self.head = nn.Linear(3, 1)
+    def forward(self, x):
+        for layer in self.layers:
+            x = layer(x).tanh()
+        return self.head(x)
+net = Net()
+for x in torch.randn(6, 4, 3):
+    net.zero_grad()
+    net(x).pow(2).mean().backward()
+    with torch.no_grad():
+        for p in net.parameters():
+            p -= 0.1 * p.grad

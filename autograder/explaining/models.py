@@ -1,0 +1,63 @@
+"""Finds the models that keep some leaves, and the leaves that a model's `parameters()` does not list."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import pairwise
+
+from torch import Tensor, nn
+
+from autograder.explaining.accounts.gradients import Leaf
+from autograder.explaining.accounts.run import Run
+from autograder.explaining.source import stores_in
+from autograder.measuring.places import Stack, place_at, place_in
+from autograder.measuring.variables import Path
+
+Kept = list[tuple[Tensor, Path]]
+
+HIDDEN = "The model keeps {} in a plain list or dict, where `parameters()` does not look."
+REGISTER_THEM = "Keep them in an `nn.ModuleList`, `nn.ModuleDict` or `nn.ParameterList`."
+
+
+def by_model(run: Run, leaves: Iterable[Leaf]) -> dict[nn.Module | None, Kept]:
+    """It searches the variables."""
+    wanted, models = set(leaves), dict[nn.Module | None, Kept]()
+    for tensor, path in run.variables():
+        leaf = run.gradients.leaves.get(tensor)
+        if leaf and leaf in wanted and (_model_on(path) is not None or not leaf.joined_module):
+            wanted.remove(leaf)
+            models.setdefault(_model_on(path), []).append((tensor, path))
+            if not wanted:
+                break
+    return models
+
+
+def hidden_from(run: Run, model: nn.Module, kept: Kept) -> tuple[list[Leaf], Stack]:
+    """The parameters that it does not list, and the line that hides them."""
+    listed = set(map(id, model.parameters()))
+    hidden = [(x, path) for x, path in kept if isinstance(x, nn.Parameter) and id(x) not in listed]
+    if not hidden:
+        return [], ()
+    leaves = [run.gradients.leaf(tensor) for tensor, _ in hidden]
+    return leaves, _where_list_is_made(leaves[0].made_at.stack if leaves[0].made_at else (), hidden[0][1])
+
+
+def _where_list_is_made(made: Stack, path: Path) -> Stack:
+    """The line that gives the module its plain list. A layer in the list may be made anywhere."""
+    steps = pairwise(path.steps)
+    holder = next((step for step, inner in steps if isinstance(inner.owner, list | dict | tuple)), None)
+    if holder is None:
+        return made
+    functions = [(place.file, place.function) for place in made]
+    if code := getattr(type(holder.owner).__init__, "__code__", None):  # it may be handed the layers
+        constructor = place_at(code, code.co_firstlineno)
+        functions.append((constructor.file, constructor.function))
+    for file, function in functions:
+        for store in stores_in(file):
+            if store.function == function and store.to_attribute and holder.key in store.target:
+                return (replace(place_in(file, store.lines.start), function=function),)
+    return made
+
+
+def _model_on(path: Path) -> nn.Module | None:
+    """The outermost."""
+    return next((step.owner for step in path.steps if issubclass(type(step.owner), nn.Module)), None)
