@@ -158,7 +158,7 @@ class Constants(Family):
             return
         if not (users and exit.first.stack and exit.way in ("copy", "data", "detach", "no_grad", "gradient")):
             return
-        if not exit.is_only_a_target:
+        if exit.way == "gradient" or not exit.is_only_a_target:
             self._stops.add(exit)
         behind = {leaf.stepper for leaf in learning if leaf.stepper and leaf in exit.behind_graph}
         layers = (self.run.gradients.leaves.by_id.get(stamp.weight) for stamp in users)
