@@ -1,6 +1,7 @@
 """What a family of findings is."""
 
 from collections.abc import Iterable, Sequence
+from types import FrameType
 from typing import ClassVar
 
 from torch import Tensor
@@ -37,6 +38,9 @@ class Family:
 
     def scalar_built(self, scalar: Tensor) -> None:
         """An operation has given one number, with a graph, at a site that no backward call has run."""
+
+    def weight_transformed(self, operation: str, caller: FrameType) -> None:
+        """The user's code has made a new tensor from a parameter or its gradient, and of the same shape."""
 
     def data_assigned(self, leaf: Leaf, at: Event) -> None:
         """The user's code has set the `.data` of a parameter."""

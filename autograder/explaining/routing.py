@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from autograder.explaining.accounts.exits import NONE, Constant, by_user, tensors_in
+from autograder.explaining.accounts.exits import NONE, Constant, by_user, has_shape_of, tensors_in
 from autograder.explaining.accounts.gradients import Leaf
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import MODULE_FILE, Site
@@ -94,7 +94,15 @@ class Routing:
                 if output.is_inference() and torch.is_inference_mode_enabled():
                     off = self._exits.grad_off
                     self._run.writes.made_for_inference(output, off[0] if off else None)
+            if args and args[0] is not output and self._is_weight(args[0]) and _is_remade(args[0], output):
+                self._tell("weight_transformed", function.__name__, caller_of_operation())
         self.count_operation()
+
+    def _is_weight(self, value: Any) -> bool:
+        """A parameter, its gradient, or the `.data` of either."""
+        if id(value) in self._run.writes.data_of.by_id:
+            value = self._run.writes.owner_of(value)
+        return isinstance(value, nn.Parameter) or id(value) in self._gradients.serials.by_id
 
     def count_operation(self) -> None:
         nodes = self._nodes
@@ -277,7 +285,7 @@ class Routing:
         if args[1] is not None and not leaf.stepper and by_user():
             self._gradients.assigned_in_vain = self._timeline.site()
         if args[1] is None and leaf.stepper:
-            leaf.stepper.cleared_at = self._timeline.clock
+            self._gradients.clearing_began(leaf.stepper)
         if args[1] is None and leaf.waiting:
             self._gradients.cleared(leaf, self._timeline.site(), by_user())
         elif args[1] is None or not leaf.waiting:
@@ -295,6 +303,10 @@ class Routing:
                 leaf.frozen_at = self._timeline.site()
         elif tensor.grad_fn is None:
             self._gradients.leaf(tensor).marked = self._timeline.now()
+
+
+def _is_remade(old: Tensor, new: Tensor) -> bool:
+    return by_user() and has_shape_of(new, old) and memory_of(new) != memory_of(old)
 
 
 def targets_of(args: Arguments, kwargs: Keywords) -> list[Tensor]:

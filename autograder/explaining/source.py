@@ -61,8 +61,8 @@ def past_wrappers(stack: Stack) -> Place:
 def dropping_result(stack: Stack, method: str) -> Place | None:
     """The statement `x.method()`, or `helper(x)` where the helper does nothing but return that."""
     for place in stack:
-        statements = (node for node in _nodes_in(place.file) if type(node) is ast.Expr)
-        if any(place.line in _lines(node) and _called_by(node.value) == method for node in statements):
+        statements = (node for node in nodes_in(place.file) if type(node) is ast.Expr)
+        if any(place.line in lines_of(node) and called_by(node.value) == method for node in statements):
             return place
         helper = _function_around(place)
         if helper is None or not _only_returns(helper, method):
@@ -74,7 +74,7 @@ def dropping_result(stack: Stack, method: str) -> Place | None:
 def naming_only(stack: Stack, method: str) -> Place | None:
     """The statement `x.method`, with no call, in one of these lines' functions."""
     for place in stack:
-        for node in _nodes_in(place.file):
+        for node in nodes_in(place.file):
             match node:
                 case ast.Expr(value=ast.Attribute(attr=name)) if name == method:
                     found = replace(place, line=node.lineno, source=place_in(place.file, node.lineno).source)
@@ -86,8 +86,8 @@ def naming_only(stack: Stack, method: str) -> Place | None:
 def nearest_call(stack: Stack, method: str) -> Place | None:
     """Of a method of that name, in the innermost of these lines' functions that has one."""
     for place in stack:
-        calls = (node for node in _nodes_in(place.file) if type(node) is ast.Call)
-        lines = [place_in(place.file, call.lineno) for call in calls if _called_by(call) == method]
+        calls = (node for node in nodes_in(place.file) if type(node) is ast.Call)
+        lines = [place_in(place.file, call.lineno) for call in calls if called_by(call) == method]
         beside = [line for line in lines if _function_around(line) is _function_around(place)]
         if beside:
             return replace(min(beside, key=lambda x: abs(x.line - place.line)), function=place.function)
@@ -104,7 +104,7 @@ def attributes_set_in(files: Iterable[str]) -> set[str]:
 
 def settings_in(file: str, attribute: str, value: bool) -> Iterator[tuple[int, frozenset[str]]]:
     """The lines that may give this value to an attribute of anything but `self`, with the owner's words."""
-    for node in _nodes_in(file):
+    for node in nodes_in(file):
         match node:
             case ast.Assign(value=ast.Constant(value=given)) if given is not value:
                 pass
@@ -121,11 +121,11 @@ def past_switches(stack: Stack) -> Place:
 def entering(stack: Stack, name: str) -> Place | None:
     """The `with` line or the call, around these lines, that names a context such as `autocast`."""
     for place in stack:
-        for node in _nodes_in(place.file):
+        for node in nodes_in(place.file):
             heads = [item.context_expr for item in node.items] if isinstance(node, ast.With) else []
             heads += [node.func] if isinstance(node, ast.Call) else []
-            if heads and place.line in _lines(node) and name in _words(*heads):
-                return replace(place_in(place.file, _lines(node).start), function=place.function)
+            if heads and place.line in lines_of(node) and name in _words(*heads):
+                return replace(place_in(place.file, lines_of(node).start), function=place.function)
     return None
 
 
@@ -136,19 +136,19 @@ def is_in_loop(place: Place) -> bool:
 def loops_around(place: Place) -> int:
     """Within its own function."""
     loops = ast.For | ast.While | ast.ListComp | ast.GeneratorExp | ast.DictComp | ast.SetComp
-    return sum(isinstance(node, loops) and place.line in _lines(node) for node in _nodes_in(place.file))
+    return sum(isinstance(node, loops) and place.line in lines_of(node) for node in nodes_in(place.file))
 
 
 def _function_around(place: Place) -> ast.FunctionDef | None:
-    nodes = _nodes_in(place.file)
-    functions = [node for node in nodes if isinstance(node, ast.FunctionDef) and place.line in _lines(node)]
+    nodes = nodes_in(place.file)
+    functions = [node for node in nodes if isinstance(node, ast.FunctionDef) and place.line in lines_of(node)]
     return functions[-1] if functions else None
 
 
 def _is_in_branch_without(line: int, other: Place) -> bool:
-    tests = (node for node in _nodes_in(other.file) if type(node) is ast.If)
+    tests = (node for node in nodes_in(other.file) if type(node) is ast.If)
     branches = (branch for test in tests for branch in (test.body, test.orelse) if branch)
-    spans = (range(branch[0].lineno, _lines(branch[-1]).stop) for branch in branches)
+    spans = (range(branch[0].lineno, lines_of(branch[-1]).stop) for branch in branches)
     return any(line in span and other.line not in span for span in spans)
 
 
@@ -168,12 +168,12 @@ def _only_returns(function: ast.FunctionDef, method: str) -> bool:
     harmless = {method, function.name, "detach", "isinstance", "is_tensor", "type", "tuple", "list", "items"}
     return not any(
         isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign)
-        or (type(node) is ast.Call and _called_by(node) not in harmless)
+        or (type(node) is ast.Call and called_by(node) not in harmless)
         for node in ast.walk(function)
     )
 
 
-def _called_by(node: ast.AST) -> str:
+def called_by(node: ast.AST) -> str:
     match node:
         case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name)):
             return name
@@ -194,7 +194,7 @@ def _only_sets(function: ast.FunctionDef | None) -> bool:
     return not any(isinstance(part, ast.Call) for value in used for part in ast.walk(value))
 
 
-def _nodes_in(file: str) -> Iterator[ast.AST]:
+def nodes_in(file: str) -> Iterator[ast.AST]:
     return ast.walk(_parse(_text_of(file)))
 
 
@@ -226,7 +226,7 @@ def _stores_under(node: ast.AST, scope: str, declared: frozenset[str]) -> Iterat
         to_attribute = any(isinstance(part, ast.Attribute) for target in targets for part in ast.walk(target))
         to_item = all(type(target) is ast.Subscript for target in targets)
         words = _words(*targets), _words(*values)
-        return Store(_lines(node), scope, *words, to_attribute, adds, by_helper, to_item, declared)
+        return Store(lines_of(node), scope, *words, to_attribute, adds, by_helper, to_item, declared)
 
     match node:
         case ast.Assign(targets=targets, value=value):
@@ -257,7 +257,7 @@ def _calls_for_effect(dropped: ast.AST) -> Iterator[ast.Call]:
             yield from _calls_for_effect(part)
 
 
-def _lines(node: ast.AST) -> range:
+def lines_of(node: ast.AST) -> range:
     return range(getattr(node, "lineno", 0), getattr(node, "end_lineno", 0) + 1)
 
 

@@ -87,7 +87,8 @@ class Search:
             own = {name: frame.f_globals.get(name) for name in names if not is_history(str(name))}
             scopes.insert(0 if self._everywhere else len(scopes), (frame, own))
         for frame, variables in scopes:
-            yield from ((value, Path("variable", name, frame)) for name, value in variables.items())
+            named = (pair for pair in variables.items() if pair[0] != ".0")  # a comprehension's own iterator
+            yield from ((value, Path("variable", name, frame)) for name, value in named)
 
     def _inside(self, value: Any, path: Path) -> Iterator[tuple[Any, Path]]:
         for step, parts in self._parts(value):

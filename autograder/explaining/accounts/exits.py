@@ -54,7 +54,6 @@ class Exit:
     iterations: int = 0
     is_only_a_target: bool = True  # so far, losses have done nothing with it but measure the way to it
     new_value_at: Event | None = None  # where it first gave a tensor shaped like a leaf that had a gradient
-    next_value_at: Event | None = None  # the same, of late, for any leaf, while nothing has been updated
     size: int = 0  # how many numbers it last took out
     total: float = 0.0  # of the Python numbers that it gave in this iteration
     call: Call | None = None  # for a gradient, the latest call
@@ -289,10 +288,8 @@ class Exits:
                 found.leaves.add(leaf := gradients.leaf(source))
                 # A module refuses a plain tensor in the place of one of its parameters.
                 could_be_replaced = leaf.fed_by and not leaf.joined_module and not found.new_value_at
-                if could_be_replaced and _has_shape_of(result, source):
+                if could_be_replaced and has_shape_of(result, source):
                     found.new_value_at = self._timeline.now()
-                if leaf.fed_by and not gradients.updates and _has_shape_of(result, source):
-                    found.next_value_at = self._timeline.now()
                 continue
             stamp = self._nodes.stamp(node)
             built = stamp.site
@@ -337,7 +334,7 @@ def _is_continuous(tensor: Tensor) -> bool:
     return tensor.is_floating_point() or tensor.is_complex()
 
 
-def _has_shape_of(result: Any, source: Tensor) -> bool:
+def has_shape_of(result: Any, source: Tensor) -> bool:
     return isinstance(result, Tensor) and not result.is_nested and result.shape == source.shape
 
 

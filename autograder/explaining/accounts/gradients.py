@@ -100,6 +100,7 @@ class Stepper:
     idle_steps: int = 0  # in a row, with no new gradient to apply
     frozen_at: Site | None = None  # while all its parameters are frozen
     cleared_at: int = -1  # the clock of its latest `zero_grad`
+    clearings: dict[Site, int] = field(default_factory=dict)  # the same by line, among several optimizers
     own_calls: set[Site] = field(default_factory=set)  # each was the last before one of its steps
     thrown_away: Discard | None = None  # since its last step: a whole gradient that nothing had used
 
@@ -242,9 +243,15 @@ class Gradients:
         leaf.waiting.clear()
         leaf.spent_by = None
 
+    def clearing_began(self, stepper: Stepper) -> None:
+        clock = self._timeline.clock
+        if stepper.cleared_at != clock and len(self._latest) > 1 and len(self._steppers) > 1:
+            stepper.clearings[self._timeline.site()] = clock
+        stepper.cleared_at = clock
+
     def optimizer_clears(self, optimizer: Optimizer) -> None:
         stepper, site = self.stepper(optimizer), None
-        stepper.cleared_at = self._timeline.clock
+        self.clearing_began(stepper)
         for tensor in _parameters(optimizer):
             leaf = self.leaf(tensor)
             if leaf.waiting:

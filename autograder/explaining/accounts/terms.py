@@ -61,7 +61,8 @@ def from_the_top(reach: Reach, goes_on: Callable[[Node], bool]) -> set[Node]:
 def summands(reach: Reach) -> list[Node]:
     """What is added up on the way to the roots, as scalars or number by number."""
     sums = (node for node in from_the_top(reach, is_linear) if len(reach.operations[node]) > 1)
-    return [child for node in sums for child in reach.operations[node] if child in reach.operations]
+    added = (child for node in sums for child in reach.operations[node])
+    return [child for child in added if child in reach.operations or child in reach.leaves]
 
 
 def gathered(reach: Reach, own: Callable[[Node], Iterable[Item]]) -> dict[Node, frozenset[Item]]:

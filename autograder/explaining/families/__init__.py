@@ -17,6 +17,7 @@ from autograder.explaining.families.leaks import Leaks
 from autograder.explaining.families.leaves import Leaves
 from autograder.explaining.families.listed_twice import ListedTwice
 from autograder.explaining.families.losses import Losses
+from autograder.explaining.families.lost_updates import LostUpdates
 from autograder.explaining.families.non_finite import NonFinite
 from autograder.explaining.families.optimizers import Optimizers
 from autograder.explaining.families.readings import Readings
@@ -39,6 +40,7 @@ FAMILIES = (
     Dropped,
     InPlace,
     Flags,
+    LostUpdates,
     Bypassing,
     IdleSteps,
     Cuts,

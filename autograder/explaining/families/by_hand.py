@@ -8,13 +8,11 @@ from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.gradients import Leaf
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
-from autograder.explaining.families.cuts import REBOUND
 from autograder.explaining.families.optimizers import STALE_OPTIMIZER
 from autograder.explaining.families.unapplied import NEVER_STEPPED
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, innermost, listed
 from autograder.explaining.models import HIDDEN, REGISTER_THEM, by_model, hidden_from
-from autograder.explaining.source import fed_back
 
 _MANY_TIMES = 3
 
@@ -60,21 +58,7 @@ class ByHand(Family):
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
         yield from (finding for leaves, finding in self._hidden if not any(x.is_trained for x in leaves))
         if not (found or crashed or self.run.gradients.updates or self.run.gradients.steppers()):
-            yield from filter(None, [self._rebinding() or self._clipping()])
-
-    def _rebinding(self) -> Finding | None:
-        for exit in self.run.exits.all.values():
-            at = exit.next_value_at
-            is_unused = exit.is_only_a_target and all(leaf.grad_was_read for leaf in exit.leaves)
-            if at and is_unused and exit.iterations >= _MANY_TIMES and fed_back(at.place):
-                return REBOUND.at(
-                    at.place,
-                    "This line computes a parameter's next value as a new tensor, and only points a variable "
-                    "at it. No parameter changed in the whole run.",
-                    "Update the parameter in place under `torch.no_grad()`: `p -= rate * p.grad`.",
-                    unless="the model is meant to stay as it is",
-                )
-        return None
+            yield from filter(None, [self._clipping()])
 
     def _clipping(self) -> Finding | None:
         for site, calls in self._clipped_after.items():

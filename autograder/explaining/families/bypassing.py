@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Kind
-from autograder.measuring.places import Place
+from autograder.explaining.findings import Finding, Kind, Related
+from autograder.internals.nodes import function_of
+from autograder.measuring.places import Place, is_users, place_at
 
 BYPASSED = Kind("function-bypassed", "This Function's backward is never used", "14-no-error-still-wrong")
 
@@ -19,11 +20,16 @@ class Bypassing(Family):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._found: dict[Place, Finding] = {}
+        self._trusted: set[Place] = set()
 
     def after_backward(self, backward: Backward) -> None:
         call = backward.call
         if not (call.gets_a_look and call.accumulates):
             return
+        for node in backward.stamps:
+            code = getattr(getattr(function_of(node), "backward", None), "__code__", None)
+            if code and is_users(code.co_filename):
+                self._trusted.add(place_at(code, max(line or 0 for *_, line in code.co_lines())))
         for name, place in {stamp.site.bypasses for stamp in backward.stamps.values() if stamp.site.bypasses}:
             self._found[place] = BYPASSED.at(
                 place,
@@ -37,3 +43,7 @@ class Bypassing(Family):
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
         findings = sorted(self._found.values(), key=lambda finding: (finding.file, finding.line))
         return findings if self.run.gradients.updates else ()
+
+    def assumptions(self) -> Iterable[Related]:
+        note = "gives a custom Function's derivative, which only `torch.autograd.gradcheck` can test"
+        return (Related(place, note) for place in self._trusted)

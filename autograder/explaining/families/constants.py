@@ -71,9 +71,11 @@ class Constants(Family):
                 stepper := next(filter(None, (x.stepper for x in learning)), None)
             ):
                 behind[exit] = stepper
-        for tensor, leaf in backward.leaves if call.gets_a_look else ():
+        for tensor, leaf in backward.leaves:
             # A value that is marked as requiring grad again is as constant to what it came from.
             for exit in self.run.exits.origins.get(tensor) or () if not leaf.is_trained else ():
+                if not (call.gets_a_look or deserves_a_look(exit.iterations)):  # a term may join late
+                    continue
                 sources = (x.stepper for _, x in backward.leaves if x in exit.behind_graph)
                 if exit.iteration == call.at.iteration and (stepper := next(filter(None, sources), None)):
                     behind[exit], self._marked_again[exit] = stepper, leaf

@@ -47,7 +47,8 @@ class Flags(Family):
             tensors = parameters_of(owner)
             leaves = list(map(self.run.gradients.leaf, tensors))
             if not value:
-                leaves = [leaf for leaf in leaves if leaf in applied]
+                is_misspelt = isinstance(owner, Tensor)  # on a module, it is often a harmless habit
+                leaves = [x for x in leaves if x in applied or is_misspelt and x.fed_by and not x.stepper]
             elif any(tensor.requires_grad for tensor in tensors):
                 continue
             against.setdefault((attribute, value, isinstance(owner, nn.Module)), []).extend(leaves)
@@ -117,7 +118,7 @@ def _is_like_the_flag(attribute: str) -> bool:
 def _finding(
     place: Place, attribute: str, value: bool, is_on_module: bool, names: tuple[str, ...]
 ) -> Finding:
-    effect = f"leaves {listed(names)} frozen" if value else f"does not stop the updates to {listed(names)}"
+    effect = f"leaves {listed(names)} frozen" if value else f"does not freeze {listed(names)}"
     return NO_EFFECT.at(
         place,
         f"This line only gives a {'module' if is_on_module else 'parameter'} a new attribute, `{attribute}`, "

@@ -53,6 +53,7 @@ class _Pile:
     is_used: bool = False
     unheld_nodes: int = 0  # at its site when no variable led to them, until a collection has tested that
     middle: int = 0  # the older half ends at this clock
+    seen: int = 0  # the clock of the latest census that found it
     sites: frozenset[Site] = frozenset()  # those that repeat in it
     sizes: tuple[int, int, int] = (0, 0, 0)  # nodes, saved bytes, and the bytes of the held tensors
 
@@ -133,6 +134,8 @@ class Leaks(Family):
                 continue
             if not any(pile.site in other.sites and other.site in pile.sites for other in reported):
                 reported.append(pile)  # the others are more variables in the same chain
+        for pile in reported:
+            if not any(_has_taken_in(other, pile) for other in reported):
                 yield _graphs_kept(
                     pile, is_emptied=pile.site.iteration - pile.iteration > pile.graphs * _GROWTH**3
                 )
@@ -212,7 +215,7 @@ class Leaks(Family):
             # Its first graphs were used by their own backward call. It has outlived that call since.
             pile.is_used = False
             self._unused.append(pile)
-        pile.iteration = stamps[links[0]].iteration
+        pile.iteration, pile.seen = stamps[links[0]].iteration, self.run.timeline.clock
         pile.grows |= graphs > pile.graphs > 0 or weighted.in_evaluation
         pile.graphs, pile.needed, pile.spans_iterations = graphs, needed, spans_iterations
         pile.sites = frozenset(other for other in held.by_site if held.runs_of(other) >= MANY_ITERATIONS) | {
@@ -227,6 +230,11 @@ class Leaks(Family):
             held.saved_bytes(pile.middle) * graphs // ((graphs + 1) // 2),  # the newest may not be freed yet
             bytes_of(held.tensors) if len(held.tensors) >= graphs else 0,
         )
+
+
+def _has_taken_in(outer: _Pile, inner: _Pile) -> bool:
+    """As a list of forecasts takes in each rollout. The rollout ends, and the list goes on growing."""
+    return not inner.spans_iterations and inner.site in outer.sites and inner.seen < outer.seen
 
 
 def _passes_in_a_pile(site: Site, is_recurrent: bool) -> int:

@@ -22,7 +22,7 @@ from autograder.explaining.accounts.terms import gathered, terms_of
 from autograder.explaining.accounts.timeline import Event, Site
 from autograder.explaining.families.idle_steps import SCALER_FOUND_NOTHING
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Kind, Related, innermost, listed
+from autograder.explaining.findings import Finding, Kind, Related, innermost, listed, parting
 from autograder.explaining.holders import describe
 from autograder.explaining.models import HIDDEN, REGISTER_THEM, by_model, hidden_from
 from autograder.internals.nodes import returns_scalar
@@ -142,13 +142,11 @@ class Optimizers(Family):
     def _by_their_history(self, leaves: list[Leaf], stepper: Stepper) -> _Sign | None:
         if late := [leaf for leaf in leaves if leaf.joined_beside is stepper]:
             message = "This line puts {} into the model after the optimizer was built."
-            is_in_forward = late[0].joined_module and late[0].joined_module.site.in_module_call
-            return _Sign(
-                late,
-                message,
-                _COPY_INTO_IT if is_in_forward else _BUILD_IT_LAST,
-                late[0].joined_module.stack if late[0].joined_module else (),
-            )
+            joined = late[0].joined_module.site if late[0].joined_module else Site(())
+            at = joined.stack
+            if at and stepper.built and not (stepper.steps or joined.in_module_call):
+                at = (parting(at, stepper.built.stack),)  # two steps of the set-up are in the wrong order
+            return _Sign(late, message, _COPY_INTO_IT if joined.in_module_call else _BUILD_IT_LAST, at)
         built = stepper.built.clock if stepper.built else 0
         if thawed := [
             leaf for leaf in leaves if leaf.frozen_at and (not leaf.marked or leaf.marked.clock > built)
@@ -265,11 +263,15 @@ class Optimizers(Family):
         # Fine-tuning leaves out most of a model, or its first layers. This is a small part further on,
         # or one parameter of a layer whose others are held.
         first_used = min(leaf_of(tensor).first_used for tensor in held)
-        is_small = 0 < sum(map(Tensor.numel, parameters)) < sum(map(Tensor.numel, held))
+        frozen = [tensor for tensor in own if not tensor.requires_grad and not leaf_of(tensor).stepper]
+        is_small = 0 < sum(map(Tensor.numel, parameters)) < sum(map(Tensor.numel, held + frozen))
         is_odd_one_out = len(leaves) == 1 < len(held) and any(
             leaf_of(t).first_used == leaves[0].first_used for t in held
         )
         if is_odd_one_out or is_small and all(leaf.first_used > first_used >= 0 for leaf in leaves):
+            if frozen:
+                message = "The model's other parameters are frozen or in this optimizer, but not {}."
+                return _Sign(leaves, message, f"{_ADD_THEM} {_OR_FREEZE}")
             message = "This optimizer holds most of the model's parameters, but not {}."
             return _Sign(leaves, message, "Give it all of them, as `model.parameters()` does.")
         return None

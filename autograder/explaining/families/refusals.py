@@ -131,8 +131,15 @@ class Refusals(Family):
                 raised,
             )
         leaf = run.gradients.leaf(tensor)
-        built = max(run.nodes.stamp(top).clock for top in whole.tops) if whole.tops else 0
-        if leaf.marked and leaf.marked.clock > built:
+        clocks = [run.nodes.stamp(node).clock for node in whole.operations] or [0]
+        if leaf.marked and min(clocks) < leaf.marked.clock < max(clocks) and not leaf.is_parameter:
+            message = (
+                "This line makes the input require grad only after the output's graph was begun. What had "
+                "been computed from it by then has no graph to it."
+            )
+            unless = "the output is not meant to depend on that input"
+            return UNUSED_INPUT.at(leaf.marked.place, message, mark_it_first, raised, unless=unless)
+        if leaf.marked and leaf.marked.clock > max(clocks):
             message = (
                 "This line makes the input require grad, but the output had been computed by then, with no "
                 "graph to it."

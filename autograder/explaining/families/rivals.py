@@ -27,7 +27,7 @@ class Rivals(Family):
         orphans = {id(x): leaf for x, leaf in backward.leaves if leaf.is_parameter and not leaf.stepper}
         if orphans and any(leaf.stepper for _, leaf in backward.leaves):
             under = gathered(reach, lambda node: [id(reach.leaves.get(node)) in orphans])
-            if all(True in under[term] for term in summands(reach)):
+            if all(True in under[term] for term in summands(reach) if term in reach.operations):
                 self._upstream[call.at.site] = list(orphans.values())
 
     def before_update(self, update: Update) -> None:

@@ -76,7 +76,10 @@ def _missing_detach(case: OldGraph, place: Place) -> Finding:
         f"This line takes {case.name} with its graph. The first backward call went through that graph "
         "and freed it, though the step that followed updated nothing in it. The second call needs it."
     )
-    fix = "Detach it here, for the first loss only. Use the attached tensor for the second loss."
+    fix = (
+        "Detach it here, for the first loss only. Use the attached tensor for the second loss. If neither "
+        "loss should train what made it, as with a replay buffer, detach it where it is stored."
+    )
     return MISSING_DETACH.at(place, message, fix, *case.story((place, "put it in the first loss")))
 
 

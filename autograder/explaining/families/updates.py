@@ -14,7 +14,7 @@ from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import gathered
 from autograder.explaining.accounts.timeline import Event, Site
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Kind, listed
+from autograder.explaining.findings import Finding, Kind, listed, parting
 from autograder.explaining.source import nearest_call
 from autograder.explaining.uncalled import at_uncalled
 from autograder.internals.nodes import operation_of
@@ -50,6 +50,8 @@ class Updates(Family):
         self._trained_on: dict[Site, Finding] = {}  # by the evaluation's call
         self._roles: dict[Site, _Roles] = {}
         self._meant_for: dict[Site, weakref.WeakSet[Stepper]] = defaultdict(weakref.WeakSet)
+        self._serving_several: set[Site] = set()  # calls that more than one optimizer steps on
+        self._last_served: tuple[Call, Stepper] | None = None
         self._attacks: set[Site] = set()  # calls whose gradient by an input is used
         self._perturbing: set[Site] = set()
         self._evaluations: set[Site] = set()  # calls whose whole forward pass ran in eval mode
@@ -82,6 +84,9 @@ class Updates(Family):
         stepper, latest = update.stepper, self.run.gradients.latest
         if stepper and latest and any(latest in calls for _, calls, _ in update.applied):
             self._meant_for[latest.at.site].add(stepper)
+            if self._last_served and self._last_served[0] is latest and self._last_served[1] is not stepper:
+                self._serving_several.add(latest.at.site)
+            self._last_served = latest, stepper
         repeated = [(leaf, calls, spent_by) for leaf, calls, spent_by in update.applied if spent_by]
         if repeated:
             self._note_repeat(update, [leaf for leaf, _, _ in repeated], *repeated[0][1:])
@@ -134,7 +139,27 @@ class Updates(Family):
             (nearest_call(call.at.stack, "zero_grad"), "did not clear these gradients in between"),
             names=names,
         )
+        if slip := self._clearing_of_another(update.stepper, call, spent_by):
+            finding = NOT_CLEARED.at(
+                parting(slip.stack, call.at.stack),
+                "This line clears gradients that another line clears too. Nothing clears those of "
+                f"{listed(names)}, so each step applies the earlier ones again.",
+                "Clear those gradients here: call `zero_grad()` on their own optimizer.",
+                (call.at.place, "adds to the old gradient"),
+                (update.at.place, f"used the sum, in iteration {update.at.iteration}"),
+                names=names,
+            )
         self._repeats[call.at.place] = at_uncalled(finding, "zero_grad", call.at.stack + update.at.stack)
+
+    def _clearing_of_another(self, stepper: Stepper | None, call: Call, spent_by: Event) -> Site | None:
+        """Where this optimizer's turn begins by clearing another, which is cleared in its own turn too."""
+        for other in self.run.gradients.steppers() if stepper and stepper.cleared_at < 0 else ():
+            lately = {site: clock for site, clock in other.clearings.items() if clock >= spent_by.clock}
+            if other.steps and any(clock < other.recent[-1].clock for clock in lately.values()):
+                for site, clock in lately.items():
+                    if other.recent[-1].clock <= clock < call.at.clock and site.stack:
+                        return site
+        return None
 
     # Applied by another loss's step
 
@@ -145,7 +170,8 @@ class Updates(Family):
 
     def _is_stray(self, stepper: Stepper, other: Site, own: Site) -> bool:
         # Where the last loss serves other optimizers too, this one collects from several on purpose.
-        return self._is_for_another(other, stepper) and set(self._meant_for[own]) == {stepper}
+        is_its_alone = stepper in self._meant_for[own] and own not in self._serving_several
+        return self._is_for_another(other, stepper) and is_its_alone
 
     def _note_strays(self, update: Update, stepper: Stepper, leaf: Leaf, calls: list[Call]) -> None:
         *earlier, last = sorted(calls, key=lambda call: call.at.clock)

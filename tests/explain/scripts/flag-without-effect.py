@@ -45,3 +45,14 @@ for x in torch.randn(4, 4, 3):
     opt.zero_grad()
     net(x).pow(2).mean().backward()
     opt.step()
+
+# === misspelt_freeze_of_a_backbone_in_no_optimizer
+backbone, prompt = nn.Linear(3, 1), nn.Parameter(torch.zeros(3))
+for p in backbone.parameters():
+    p.require_grad = False  # !-
+    #+ p.requires_grad = False
+opt = torch.optim.SGD([prompt], lr=0.1)
+for x in torch.randn(6, 4, 3):
+    opt.zero_grad()
+    backbone(x + prompt).pow(2).mean().backward()
+    opt.step()

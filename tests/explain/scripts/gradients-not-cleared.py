@@ -233,3 +233,37 @@ for label in range(5):
     #+ image.grad = None
     net(image)[label].backward()  # !
     maps.append(image.grad.abs())
+
+# === agents_share_their_update_code
+# advice: just before their own backward call
+class Agent:
+    def __init__(self):
+        self.actor, self.critic = nn.Linear(3, 2), nn.Linear(5, 1)
+        self.actor_opt = torch.optim.SGD(self.actor.parameters(), lr=0.1)
+        self.critic_opt = torch.optim.SGD(self.critic.parameters(), lr=0.1)
+    def learn(self, x):
+        loss = self.critic(torch.cat([x, torch.randn(4, 2)], 1)).pow(2).mean()
+        #+ self.critic_opt.zero_grad()
+        loss.backward()  # !
+        self.critic_opt.step()
+        self.critic_opt.zero_grad()
+        self.actor_opt.zero_grad()
+        self.critic(torch.cat([x, self.actor(x)], 1)).mean().backward()  # !
+        self.actor_opt.step()
+agents = [Agent(), Agent()]
+for x in torch.randn(6, 4, 3):
+    for agent in agents:
+        agent.learn(x)
+
+# === same_optimizer_cleared_twice
+maker, judge = nn.Linear(2, 3), nn.Linear(3, 1)
+maker_opt, judge_opt = torch.optim.SGD(maker.parameters(), lr=0.1), torch.optim.SGD(judge.parameters(), lr=0.1)
+for z in torch.randn(6, 4, 2):
+    judge_opt.zero_grad()
+    judge(maker(z).detach()).pow(2).mean().backward()
+    judge_opt.step()
+    judge_opt.zero_grad()  # !-
+    #+ maker_opt.zero_grad()
+    loss = judge(maker(z)).mean()
+    loss.backward()
+    maker_opt.step()

@@ -600,3 +600,16 @@ for _ in range(6):
     opt.step()
     with torch.no_grad():
         image.clamp_(0, 1)
+
+# === late_term_wrapped_as_a_new_leaf
+net, old = nn.Linear(3, 2), nn.Linear(3, 2).requires_grad_(False)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for step, x in enumerate(torch.randn(15, 4, 3)):
+    opt.zero_grad()
+    out = net(x)
+    loss = out.pow(2).mean()
+    if step >= 9:
+        loss = loss + torch.tensor(F.mse_loss(out, old(x)), requires_grad=True)  # !-
+        #+ loss = loss + F.mse_loss(out, old(x))
+    loss.backward()
+    opt.step()

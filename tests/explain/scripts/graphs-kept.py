@@ -448,3 +448,23 @@ for x in torch.randn(8, 4, 3):
     opt.step()
     losses.append(loss)  # !-
     #+ losses.append(loss.item())
+
+# === forecasts_of_an_unrolled_cell
+cell, head = nn.GRUCell(1, 4), nn.Linear(4, 1)
+def forecast(x):
+    h, steps = torch.zeros(2, 4), []
+    for _ in range(12):
+        h = cell(x, h)
+        x = head(h)
+        steps.append(x)
+    return torch.stack(steps)
+opt = torch.optim.SGD([*cell.parameters(), *head.parameters()], lr=0.1)
+for x in torch.randn(3, 2, 1):
+    opt.zero_grad()
+    head(cell(x)).pow(2).mean().backward()
+    opt.step()
+cell.eval(), head.eval()
+forecasts = []
+for x in torch.randn(12, 2, 1):
+    forecasts.append(forecast(x))  # !-
+    #+ forecasts.append(torch.no_grad()(forecast)(x))

@@ -38,3 +38,21 @@ for x in torch.randn(4, 4, 3):
         opt.zero_grad()
         F.kl_div(own, peer, reduction="batchmean").backward()
         opt.step()
+
+# === replayed_actions_in_both_losses
+# advice: where it is stored
+actor, critic = nn.Sequential(nn.Linear(3, 2), nn.Tanh()), nn.Linear(7, 1)
+actor_opt, critic_opt = torch.optim.SGD(actor.parameters(), lr=0.1), torch.optim.SGD(critic.parameters(), lr=0.1)
+def learn(states, actions):
+    critic_opt.zero_grad()
+    critic(torch.cat([states, actions, actions], 1)).pow(2).mean().backward()  # !
+    critic_opt.step()
+    actor_opt.zero_grad()
+    critic(torch.cat([states, actor(states), actions], 1)).mean().backward()
+    actor_opt.step()
+replay = []
+for state in torch.randn(8, 3):
+    replay.append((state, actor(state)))  # !-
+    #+ replay.append((state, actor(state).detach()))
+    if len(replay) >= 3:
+        learn(*map(torch.stack, zip(*replay)))

@@ -44,13 +44,3 @@ class Regression:
 model = Regression()
 for x in torch.randn(5, 4, 3):
     model.step(x)
-
-# === loop_variable_rebound
-net = nn.Linear(3, 1)
-for x in torch.randn(6, 4, 3):
-    net.zero_grad()
-    net(x).pow(2).mean().backward()
-    with torch.no_grad():
-        for p in net.parameters():
-            p = p - 0.1 * p.grad  # !-
-            #+ p -= 0.1 * p.grad

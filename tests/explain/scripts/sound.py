@@ -1612,3 +1612,46 @@ for tasks in torch.randn(3, 2, 4, 3):
     opt.zero_grad()
     torch.stack(losses).mean().backward()
     opt.step()
+
+# === loop_variables_that_are_used_after_rebinding
+net = nn.Linear(3, 2)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+def shrink(p, by):
+    p.data.sub_(by)
+    return p
+for x in torch.randn(6, 4, 3):
+    opt.zero_grad()
+    loss = net(x).pow(2).mean()
+    for p in net.parameters():
+        p = p.abs()
+        loss = loss + p.sum()
+    loss.backward()
+    opt.step()
+    with torch.no_grad():
+        for p in net.parameters():
+            p = p.sub_(p.sign() * 1e-3)
+        for p in net.parameters():
+            p = shrink(p, p.mul(1e-3))
+        for p in net.parameters():
+            p.t().mul_(0.99)
+            torch.clamp(p, -1, 1, out=p)
+            p.copy_(p.clamp(-1, 1))
+            p.add_(p.mul(1e-3))
+            p.float().mul_(0.99)
+net.weight.abs()
+print(net.weight.sum().item())
+
+# === straight_through_function
+class Rounded(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x.round()
+    @staticmethod
+    def backward(ctx, grad):
+        return grad.clamp(-1, 1)
+net = nn.Linear(3, 1)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad()
+    (Rounded.apply(net(x)) - 1).pow(2).mean().backward()
+    opt.step()

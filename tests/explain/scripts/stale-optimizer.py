@@ -494,3 +494,31 @@ for x in torch.randn(6, 4, 3):
     with torch.no_grad():
         for p in net.parameters():
             p -= 0.1 * p.grad
+
+# === head_left_out_beside_a_frozen_backbone
+class Tuned(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.prompt, self.head = nn.Parameter(torch.zeros(3)), nn.Linear(8, 2)
+        self.backbone = nn.Linear(3, 8).requires_grad_(False)
+    def forward(self, x):
+        return self.head(self.backbone(x + self.prompt))
+net = Tuned()
+opt = torch.optim.SGD([net.prompt], lr=0.1)  # !-
+#+ opt = torch.optim.SGD([net.prompt, *net.head.parameters()], lr=0.1)
+for x in torch.randn(6, 4, 3):
+    opt.zero_grad()
+    net(x).pow(2).mean().backward()
+    opt.step()
+
+# === helper_swaps_layers_after_the_optimizer
+def widen(net):
+    net[1] = nn.Linear(4, 2)
+net = nn.Sequential(nn.Linear(3, 4), nn.Linear(4, 1))
+#+ widen(net)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+widen(net)  # !-
+for x in torch.randn(6, 4, 3):
+    opt.zero_grad()
+    net(x).pow(2).mean().backward()
+    opt.step()

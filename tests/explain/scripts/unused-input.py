@@ -53,3 +53,10 @@ for _ in range(3):
     (slope,) = torch.autograd.grad(net(moved).sum(), moved)
     moved = moved.detach() + 0.1 * slope.sign()  # !
     #+ moved.requires_grad_()
+
+# === marked_between_forward_and_loss
+net, x = nn.Linear(3, 1), torch.randn(4, 3)
+#+ x.requires_grad_()
+out = net(x)
+x.requires_grad_()  # !-
+torch.autograd.grad(out.sum(), x)

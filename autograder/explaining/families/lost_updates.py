@@ -1,0 +1,91 @@
+"""A new value is computed for a parameter or its gradient, and is put nowhere."""
+
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+from types import CodeType, FrameType
+
+from torch import Tensor
+
+from autograder.explaining.accounts.run import Run
+from autograder.explaining.family import Family
+from autograder.explaining.findings import Finding, Kind
+from autograder.explaining.source import called_by, lines_of, nodes_in
+from autograder.measuring.places import Place, place_at
+
+LOST_UPDATE = Kind(
+    "update-without-effect", "This line leaves the tensor as it was", "14-no-error-still-wrong"
+)
+
+
+class LostUpdates(Family):
+    """The run shows that a line makes a new tensor from a weight, and the source that nothing takes it."""
+
+    kinds = (LOST_UPDATE,)
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._lines: dict[tuple[CodeType, int, str], Finding | None] = {}
+
+    def weight_transformed(self, operation: str, caller: FrameType) -> None:
+        key = caller.f_code, caller.f_lineno or 0, operation
+        if key not in self._lines:
+            place = place_at(*key[:2])
+            self._lines[key] = _dropped(place, operation) or _rebound(place)
+
+    def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
+        return filter(None, self._lines.values()) if self.run.calls.count else ()
+
+
+def _dropped(place: Place, operation: str) -> Finding | None:
+    """`p.clamp(0, 1)`, or `p.mul(0.9).add_(q)`. At the top of a cell, such a statement shows its value."""
+    for node in nodes_in(place.file):
+        if type(node) is ast.Expr and node.col_offset and place.line in lines_of(node):
+            methods = list(_chained_methods(node.value))
+            if operation in methods and all(hasattr(Tensor, f"{name.rstrip('_')}_") for name in methods):
+                return LOST_UPDATE.at(
+                    place,
+                    f"`{operation}` gives a new tensor, and this line drops it. The old one does not change.",
+                    f"Change it in place under `torch.no_grad()`, with its method `{operation}_`.",
+                    unless="the line is there only to be timed or tried",
+                )
+    return None
+
+
+def _rebound(place: Place) -> Finding | None:
+    """`for p in parameters: p = p - step`, with no later use of `p` in the loop."""
+    around = [node for node in nodes_in(place.file) if place.line in lines_of(node)]
+    loops = [node for node in around if isinstance(node, ast.For | ast.While)]
+    assignments = [node for node in around if type(node) is ast.Assign]
+    match loops[-1:], assignments:
+        case [ast.For() as loop], [ast.Assign(targets=[ast.Name(id=name)], value=value) as assignment]:
+            is_used = any(use.lineno >= lines_of(assignment).stop for use in _uses(loop, name))
+            if any(_uses(loop.target, name)) and not is_used and _only_computes(value):
+                return LOST_UPDATE.at(
+                    place,
+                    f"This line points the loop's variable `{name}` at a new tensor, which the loop never "
+                    "uses. The tensor that it stood for does not change.",
+                    f"Change it in place under `torch.no_grad()`: `{name}.copy_(...)`.",
+                    unless="you want only its last value, after the loop",
+                )
+    return None
+
+
+def _chained_methods(call: ast.expr) -> Iterator[str]:
+    while isinstance(call, ast.Call):
+        yield called_by(call)
+        call = getattr(call.func, "value", call.func)
+
+
+def _uses(node: ast.AST, name: str) -> Iterator[ast.Name]:
+    return (part for part in ast.walk(node) if type(part) is ast.Name and part.id == name)
+
+
+def _only_computes(value: ast.expr) -> bool:
+    """Any other call may be what changes the tensor."""
+    calls = (part for part in ast.walk(value) if type(part) is ast.Call)
+    return all(
+        hasattr(Tensor, called_by(call))
+        and not called_by(call).endswith("_")
+        and all(keyword.arg != "out" for keyword in call.keywords)
+        for call in calls
+    )

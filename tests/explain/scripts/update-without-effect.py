@@ -1,0 +1,71 @@
+# === soft_update_of_the_loop_variable
+# advice: in place
+net = nn.Linear(3, 1)
+target = copy.deepcopy(net)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(6, 4, 3):
+    opt.zero_grad()
+    F.mse_loss(net(x), 1 + target(x).detach()).backward()
+    opt.step()
+    with torch.no_grad():
+        for old, new in zip(target.parameters(), net.parameters()):
+            old = 0.9 * old + 0.1 * new  # !-
+            #+ old.copy_(0.9 * old + 0.1 * new)
+
+# === average_of_a_frozen_copy
+net = nn.Linear(3, 1)
+average = copy.deepcopy(net).requires_grad_(False)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+def follow():
+    for old, new in zip(average.parameters(), net.parameters()):
+        old = old.data * 0.9 + new.data * 0.1  # !-
+        #+ old.data = old.data * 0.9 + new.data * 0.1
+for x in torch.randn(6, 4, 3):
+    opt.zero_grad()
+    net(x).pow(2).mean().backward()
+    opt.step()
+    follow()
+
+# === clamp_without_its_underscore
+critic = nn.Linear(3, 1)
+opt = torch.optim.SGD(critic.parameters(), lr=0.1)
+for x in torch.randn(6, 4, 3):
+    opt.zero_grad()
+    critic(x).mean().backward()
+    opt.step()
+    for p in critic.parameters():
+        p.data.clamp(-0.01, 0.01)  # !-
+        #+ p.data.clamp_(-0.01, 0.01)
+
+# === gradient_clamp_without_its_underscore
+net = nn.Linear(3, 1)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(6, 4, 3):
+    opt.zero_grad()
+    net(x).pow(2).mean().backward()
+    for p in net.parameters():
+        p.grad.data.clamp(-1, 1)  # !-
+        #+ p.grad.data.clamp_(-1, 1)
+    opt.step()
+
+# === loop_variable_rebound
+net = nn.Linear(3, 1)
+for x in torch.randn(6, 4, 3):
+    net.zero_grad()
+    net(x).pow(2).mean().backward()
+    with torch.no_grad():
+        for p in net.parameters():
+            p = p - 0.1 * p.grad  # !-
+            #+ p -= 0.1 * p.grad
+
+# === average_made_on_a_temporary
+net = nn.Linear(3, 1)
+average = copy.deepcopy(net)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(6, 4, 3):
+    opt.zero_grad()
+    net(x).pow(2).mean().backward()
+    opt.step()
+    for old, new in zip(average.parameters(), net.parameters()):
+        old.data.mul(0.9).add_(new.data, alpha=0.1)  # !-
+        #+ old.data.mul_(0.9).add_(new.data, alpha=0.1)
