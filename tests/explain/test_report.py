@@ -59,6 +59,11 @@ def test_what_passes_as_deliberate_is_listed_and_is_no_finding(name, source, sai
         assert NOTHING_FOUND in text and "taken as deliberate" in text and f"script.py:{line['line']}" in text
 
 
+def test_a_target_network_that_is_kept_up_by_several_writes_is_not_listed_as_left_out():
+    report = run_source(next(s.fixed for s in SCRIPTS if s.name == "moving_average_in_two_writes")).report
+    assert report.checked.assumed == ()
+
+
 @pytest.mark.parametrize(
     ("ending", "steps", "said"),
     [

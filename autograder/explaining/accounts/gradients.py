@@ -58,6 +58,7 @@ class Leaf:
     longest_pause: int = 0  # in steps, between two that applied something to it
     changed: Event | None = None
     changed_by_step: bool = False
+    written_in: dict[Site, int] = field(default_factory=dict)  # each site's first iteration, since a step
     overwritten: int = -1  # the clock when other values were last copied into it
     is_updated_by_hand: bool = False
     is_maintained: bool = False  # written again and again, as a moving average or a target network is
@@ -318,9 +319,10 @@ class Gradients:
         leaf = self.leaves.get(tensor)
         if leaf is None:
             return None
-        last = None if leaf.changed_by_step else leaf.changed
+        if leaf.changed_by_step:
+            leaf.written_in.clear()
         # By the same line, or a checkpoint that is loaded after training would count with the first values.
-        leaf.is_maintained |= last is not None and last.site is at.site and last.iteration != at.iteration
+        leaf.is_maintained |= leaf.written_in.setdefault(at.site, at.iteration) != at.iteration
         leaf.changed, leaf.changed_by_step = at, False
         if is_copy:
             leaf.was_loaded, leaf.overwritten = True, at.clock

@@ -1655,3 +1655,19 @@ for x in torch.randn(4, 4, 3):
     opt.zero_grad()
     (Rounded.apply(net(x)) - 1).pow(2).mean().backward()
     opt.step()
+
+# === moving_average_in_two_writes
+online = nn.Linear(4, 4)
+both = nn.ModuleList([online, copy.deepcopy(online)])
+opt = torch.optim.SGD(both.parameters(), lr=0.1)
+for step in range(6):
+    x = torch.randn(8, 4)
+    with torch.no_grad():
+        target = both[1](x + 0.1)
+    opt.zero_grad()
+    F.mse_loss(online(x), target).backward()
+    opt.step()
+    with torch.no_grad():
+        for slow, fast in zip(both[1].parameters(), online.parameters()):
+            slow.mul_(0.99)
+            slow.add_(fast, alpha=0.01)
