@@ -32,6 +32,7 @@ from autograder.explaining.families.targets import Targets
 from autograder.explaining.families.unapplied import Unapplied
 from autograder.explaining.families.unmarked import Unmarked
 from autograder.explaining.families.updates import Updates
+from autograder.explaining.families.wasted_phases import WastedPhases
 from autograder.explaining.families.zero_rates import ZeroRates
 
 # Causes before their effects: this is the order of a report.
@@ -56,6 +57,7 @@ FAMILIES = (
     ListedTwice,
     Doubling,
     Scalers,
+    WastedPhases,
     Unapplied,
     Unmarked,
     ByHand,

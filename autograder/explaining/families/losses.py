@@ -93,9 +93,10 @@ class Losses(Family):
             return
         loss = terms[0].site
         own = [stamp for stamp in stamps.values() if stamp.site is loss]
-        is_one_run = len({stamp.operation for stamp in own}) == 1 and max(s.clock for s in own) == loss.clock
-        is_last_of_several = is_one_run and loss.stack and loss.runs >= 2 * calls
-        if loss.runs >= 2 * self.run.calls.count:
+        taken = len({stamp.operation for stamp in own})  # one loss may sum several heads or scales
+        is_latest = max(stamp.clock for stamp in own) == loss.clock
+        is_last_of_several = is_latest and loss.stack and loss.runs >= 2 * taken * calls
+        if loss.runs >= 2 * taken * self.run.calls.count:
             self._has_no_rival.add(loss)
         else:
             self._has_no_rival.discard(loss)

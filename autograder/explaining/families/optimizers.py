@@ -120,14 +120,17 @@ class Optimizers(Family):
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
         standing = [
-            (sign, finding)
+            (sign, idle, finding)
             for sign, idle, finding in self._found.values()
             if not all(leaf.is_trained for leaf in sign.leaves)
             and not (sign.is_weak and idle and not idle.is_idle)  # it found work after all
         ]
-        by_names = {finding.names: finding for sign, finding in reversed(standing) if not sign.is_weak}
-        strong = list(reversed(by_names.values()))
-        return strong if strong or found else [finding for _, finding in standing]
+        strong = [finding for sign, _, finding in standing if not sign.is_weak]
+        if strong or found:
+            return _one_for_each_group(strong)
+        # Any optimizer could take them. One that has no work of its own was the one meant to.
+        idle_first = sorted(standing, key=lambda entry: entry[1] is None)
+        return _one_for_each_group(finding for _, _, finding in idle_first)
 
     def assumptions(self) -> Iterable[Related]:
         left: dict[Place, list[str]] = defaultdict(list)
@@ -174,9 +177,7 @@ class Optimizers(Family):
         stepper = update.stepper
         has_been_frozen = stepper and stepper.frozen_at and any(leaf.was_applied for leaf in stepper.frozen)
         if latest and not (update.applied or has_been_frozen):
-            message = (
-                "At its last steps, backward reached none of this optimizer's parameters. It reached {}."
-            )
+            message = "At its last steps, this optimizer had no new gradient to apply. Backward reached {}."
             leaves = [leaf for leaf in latest.leaves if leaf.is_parameter or latest.are_all]
             fix = f"Give it those parameters. {_BUILD_IT_LAST}"
             return _Sign(leaves, message, fix, is_weak=True) if leaves else None
@@ -290,6 +291,14 @@ class Optimizers(Family):
             unless="those parameters are meant to stay fixed",
             names=names,
         )
+
+
+def _one_for_each_group(findings: Iterable[Finding]) -> list[Finding]:
+    """The first about each group of parameters."""
+    by_names: dict[tuple[str, ...], Finding] = {}
+    for finding in findings:
+        by_names.setdefault(finding.names, finding)
+    return list(by_names.values())
 
 
 def _was_passed_over(leaf: Leaf, stepper: Stepper) -> bool:

@@ -613,3 +613,23 @@ for step, x in enumerate(torch.randn(15, 4, 3)):
         #+ loss = loss + F.mse_loss(out, old(x))
     loss.backward()
     opt.step()
+
+# === adversarial_phase_of_an_encoder_that_also_reconstructs
+encoder, decoder, critic = nn.Linear(4, 2), nn.Linear(2, 4), nn.Linear(2, 1)
+opt_encoder = torch.optim.SGD(encoder.parameters(), lr=0.1)
+opt_decoder = torch.optim.SGD(decoder.parameters(), lr=0.1)
+opt_critic = torch.optim.SGD(critic.parameters(), lr=0.1)
+for x in torch.randn(20, 8, 4):
+    opt_encoder.zero_grad()
+    opt_decoder.zero_grad()
+    F.mse_loss(decoder(encoder(x)), x).backward()
+    opt_encoder.step()
+    opt_decoder.step()
+    opt_critic.zero_grad()
+    (critic(encoder(x).detach()).mean() - critic(torch.randn(8, 2)).mean()).backward()
+    opt_critic.step()
+    opt_encoder.zero_grad()
+    code = encoder(x).detach()  # !-
+    #+ code = encoder(x)
+    (-critic(code).mean()).backward()
+    opt_encoder.step()

@@ -142,3 +142,16 @@ for x in torch.randn(4, 4, 3):
     loss.backward  # !-
     #+ loss.backward()
     opt.step()
+
+# === last_micro_batch_of_a_loss_over_several_scales
+net = nn.Linear(4, 3)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for batches in torch.randn(6, 2, 5, 4):
+    opt.zero_grad()
+    for x in batches:
+        loss = 0
+        for scale in (0.5, 1.0, 2.0):
+            loss = loss + F.mse_loss(net(x * scale), x[:, :3])
+        #+ loss.backward()
+    loss.backward()  # !-
+    opt.step()

@@ -1671,3 +1671,41 @@ for step in range(6):
         for slow, fast in zip(both[1].parameters(), online.parameters()):
             slow.mul_(0.99)
             slow.add_(fast, alpha=0.01)
+
+# === every_optimizer_steps_after_every_loss
+body, probe = nn.Linear(4, 4), nn.Linear(4, 1)
+opt_body = torch.optim.SGD(body.parameters(), lr=0.1)
+opt_probe = torch.optim.SGD(probe.parameters(), lr=0.1)
+for x in torch.randn(6, 8, 4):
+    F.mse_loss(body(x), x).backward()
+    for opt in (opt_body, opt_probe):
+        opt.step()
+        opt.zero_grad()
+    probe(body(x).detach()).pow(2).mean().backward()
+    for opt in (opt_body, opt_probe):
+        opt.step()
+        opt.zero_grad()
+
+# === loss_over_several_scales_for_each_micro_batch
+net = nn.Linear(4, 3)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for step, batches in enumerate(torch.randn(6, 2, 5, 4)):
+    opt.zero_grad()
+    for x in batches:
+        loss = 0
+        for scale in range(1, 7 - step):
+            loss = loss + F.mse_loss(net(x * scale), x[:, :3])
+        loss.backward()
+    opt.step()
+
+# === unroll_that_gets_shorter
+net = nn.Linear(4, 4)
+opt = torch.optim.SGD(net.parameters(), lr=0.01)
+for length in (40, 3, 2, 2, 2, 2, 2, 2):
+    x, loss = torch.randn(5, 4), 0
+    for _ in range(length):
+        x = net(x).tanh()
+        loss = loss + F.mse_loss(x, torch.ones(5, 4))
+    opt.zero_grad()
+    loss.backward()
+    opt.step()

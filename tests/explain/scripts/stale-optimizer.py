@@ -522,3 +522,18 @@ for x in torch.randn(6, 4, 3):
     opt.zero_grad()
     net(x).pow(2).mean().backward()
     opt.step()
+
+# === second_head_s_optimizer_built_on_the_first
+body, left, right = nn.Linear(4, 8), nn.Linear(8, 3), nn.Linear(8, 3)
+opt_body = torch.optim.SGD(body.parameters(), lr=0.1)
+opt_left = torch.optim.SGD(left.parameters(), lr=0.1)
+opt_right = torch.optim.SGD(left.parameters(), lr=0.1)  # !-
+#+ opt_right = torch.optim.SGD(right.parameters(), lr=0.1)
+for x in torch.randn(6, 5, 4):
+    for opt in (opt_body, opt_left, opt_right):
+        opt.zero_grad()
+    features = body(x)
+    (left(features) - right(features)).pow(2).mean().backward()
+    opt_body.step()
+    opt_left.step()
+    opt_right.step()
