@@ -77,6 +77,15 @@ def describe(paths: Sequence[Path], built: Stack, nearby: Stack = ()) -> Holder:
     )
 
 
+def is_read_into(attribute: Holder, variable: Holder) -> bool:
+    """As by `h = self.state`. The attribute is then what lasts from call to call."""
+    place, name = variable.stored_at, attribute.name.rpartition(".")[2]
+    if not (attribute.is_attribute and attribute.stored_at and place) or variable.is_attribute:
+        return False
+    stores = (store for store in stores_in(place.file) if store.function == place.function)
+    return any(variable.name in store.target and name in store.value for store in stores)
+
+
 def assignment_of(variable: Path, nearby: Stack) -> Place | None:
     """The last line above `nearby` that assigns to the variable, in its file or an earlier cell."""
     found = _Stores(variable.key, set(), False, False, ()).last_before(nearby, variable)

@@ -7,7 +7,7 @@ from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.gradients import Leaf
 from autograder.explaining.accounts.nodes import Stamp, node_behind
 from autograder.explaining.accounts.run import Run
-from autograder.explaining.holders import Holder, as_written, assignment_of, describe
+from autograder.explaining.holders import Holder, as_written, assignment_of, describe, is_read_into
 from autograder.explaining.source import fed_back
 from autograder.internals.nodes import Node
 from autograder.measuring.graph import inputs_first
@@ -89,7 +89,8 @@ def _keeping(run: Run, joint: Joint, held: list[tuple[Node, Path]], backward: Ba
     ]
     holders = [describe([path], built.stack, nearby) for path in _one_for_each_name(successors)]
     # Of a layer's several outputs, the state is the one that goes back in: `out, state = layer(x, state)`.
-    holders = [h for h in holders if h.stored_at and h.name in fed_back(h.stored_at)] or holders
+    states = [h for h in holders if h.stored_at and h.name in fed_back(h.stored_at)]
+    holders = [h for h in holders if any(is_read_into(h, state) for state in states)] or states or holders
     holder = max(holders, key=lambda h: h.is_attribute, default=Holder())
     if len(holders) > 1 and not holder.is_attribute:
         holder = Holder(stored_at=holder.stored_at)

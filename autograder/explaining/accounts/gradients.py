@@ -244,15 +244,16 @@ class Gradients:
         leaf.waiting.clear()
         leaf.spent_by = None
 
-    def clearing_began(self, stepper: Stepper) -> None:
+    def clearing_began(self, stepper: Stepper, is_whole: bool = False) -> None:
+        """Where it goes leaf by leaf, only the first is worth a look at the line."""
         clock = self._timeline.clock
-        if stepper.cleared_at != clock and len(self._latest) > 1 and len(self._steppers) > 1:
+        if (is_whole or stepper.cleared_at != clock) and len(self._latest) > 1 and len(self._steppers) > 1:
             stepper.clearings[self._timeline.site()] = clock
         stepper.cleared_at = clock
 
     def optimizer_clears(self, optimizer: Optimizer) -> None:
         stepper, site = self.stepper(optimizer), None
-        self.clearing_began(stepper)
+        self.clearing_began(stepper, is_whole=True)
         for tensor in _parameters(optimizer):
             leaf = self.leaf(tensor)
             if leaf.waiting:

@@ -186,13 +186,15 @@ class Constants(Family):
         exits = gathered(reach, exits_at)
         for term in terms:
             for exit in behind.keys() & exits[term]:
-                if behind[exit] not in steppers[term] and not self._has_a_new_network(term, backward):
+                if behind[exit] not in steppers[term] and not self._has_something_to_train(term):
                     self._idle[exit, backward.call.at.site] = behind[exit], steppers[term]
 
-    def _has_a_new_network(self, term: Node, backward: Backward) -> bool:
-        """If no optimizer holds it, that is why the term trains nothing."""
-        under = everything_under([term])
-        leaves = map(self.run.gradients.leaf, under.leaves.values())
+    def _has_something_to_train(self, term: Node) -> bool:
+        """A new network, or weights of the user's own. That no optimizer holds them is then the cause."""
+        under, origins = everything_under([term]), self.run.exits.origins
+        leaves = [self.run.gradients.leaf(x) for x in under.leaves.values() if not origins.get(x)]
+        if any(not (x.stepper or x.joined_module or x.is_probed) for x in leaves):
+            return True
         is_in_training = not any(self.run.nodes.stamp(node).site.in_evaluation for node in under.operations)
         return is_in_training and any(x.joined_module and not (x.stepper or x.was_loaded) for x in leaves)
 

@@ -99,7 +99,7 @@ class Unapplied(Family):
                 names=names,
             )
         return DISCARDED.at(
-            innermost(lost.cleared.stack, step.stack),
+            parting(lost.cleared.stack, step.stack) if lost.cleared.stack else step.place,
             f"The gradients of {listed(names)} are cleared between backward and the step, so the step has "
             "nothing to apply to them.",
             "Clear them before backward, or after the step.",

@@ -3,6 +3,7 @@
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from torch import nn
@@ -152,9 +153,12 @@ class Updates(Family):
         self._repeats[call.at.place] = at_uncalled(finding, "zero_grad", call.at.stack + update.at.stack)
 
     def _clearing_of_another(self, stepper: Stepper | None, call: Call, spent_by: Event) -> Site | None:
-        """Where this optimizer's turn begins by clearing another, which is cleared in its own turn too."""
+        """Where this optimizer's turn begins by clearing another, which another line clears too."""
         for other in self.run.gradients.steppers() if stepper and stepper.cleared_at < 0 else ():
             lately = {site: clock for site, clock in other.clearings.items() if clock >= spent_by.clock}
+            for (first, clock), (second, same) in pairwise(lately.items()):
+                if clock == same and second.stack and first.place != second.place:
+                    return second  # with nothing in between
             if other.steps and any(clock < other.recent[-1].clock for clock in lately.values()):
                 for site, clock in lately.items():
                     if other.recent[-1].clock <= clock < call.at.clock and site.stack:

@@ -334,3 +334,19 @@ net, hidden = Net(), torch.zeros(1, 3)
 opt = torch.optim.SGD(net.parameters(), lr=0.1)
 for x in torch.randn(3, 4, 3):
     train(x)
+
+# === attribute_read_into_a_variable_that_is_fed_back
+cell = nn.GRU(3, 4)
+cell.state = torch.zeros(1, 2, 4)
+opt = torch.optim.SGD(cell.parameters(), lr=0.1)
+def train(sequence):
+    hidden = cell.state
+    for x in sequence:
+        out, hidden = cell(x, hidden)
+    cell.state = hidden  # !-
+    #+ cell.state = hidden.detach()
+    opt.zero_grad()
+    out.pow(2).mean().backward()
+    opt.step()
+for sequence in torch.randn(4, 3, 1, 2, 3):
+    train(sequence)

@@ -59,3 +59,19 @@ for x in torch.randn(6, 4, 3):
     opt.zero_grad()  # !-
     domains(body(x)).pow(2).mean().backward(); opt.step()
     print(fit.data.numpy())
+
+# === shared_helper_called_after_one_backward_call
+first, second = nn.Linear(3, 1), nn.Linear(3, 1)
+opt_first = torch.optim.SGD(first.parameters(), lr=0.1)
+opt_second = torch.optim.SGD(second.parameters(), lr=0.1)
+def reset():
+    opt_first.zero_grad()
+    opt_second.zero_grad()
+for x in torch.randn(5, 4, 3):
+    reset()
+    first(x).pow(2).mean().backward()
+    opt_first.step()
+    #+ reset()
+    second(x).pow(2).mean().backward()
+    reset()  # !-
+    opt_second.step()

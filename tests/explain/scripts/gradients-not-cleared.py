@@ -267,3 +267,15 @@ for z in torch.randn(6, 4, 2):
     loss = judge(maker(z)).mean()
     loss.backward()
     maker_opt.step()
+
+# === one_optimizer_cleared_twice_in_a_row
+encoder, decoder = nn.Linear(3, 2), nn.Linear(2, 3)
+opt_encoder = torch.optim.SGD(encoder.parameters(), lr=0.1)
+opt_decoder = torch.optim.SGD(decoder.parameters(), lr=0.1)
+for x in torch.randn(5, 4, 3):
+    opt_encoder.zero_grad()
+    opt_encoder.zero_grad()  # !-
+    #+ opt_decoder.zero_grad()
+    F.mse_loss(decoder(encoder(x)), x).backward()
+    opt_encoder.step()
+    opt_decoder.step()

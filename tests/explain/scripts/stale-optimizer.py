@@ -537,3 +537,21 @@ for x in torch.randn(6, 5, 4):
     opt_body.step()
     opt_left.step()
     opt_right.step()
+
+# === plain_tensor_that_is_indexed_by_a_choice
+class Tagger(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.scores = nn.Linear(4, 3)
+        self.moves = torch.randn(3, 3, requires_grad=True)  # !-
+        #+ self.moves = nn.Parameter(torch.randn(3, 3))
+    def forward(self, x):
+        scores = self.scores(x)
+        best = scores.argmax(1)
+        return scores.logsumexp(1).sum() + self.moves[best[1:], best[:-1]].pow(2).sum()
+model = Tagger()
+opt = torch.optim.SGD(model.parameters(), lr=0.1)
+for x in torch.randn(5, 6, 4):
+    opt.zero_grad()
+    model(x).backward()
+    opt.step()
