@@ -18,28 +18,33 @@ LOST_UPDATE = Kind(
 
 
 class LostUpdates(Family):
-    """The run shows that a line makes a new tensor from a weight, and the source that nothing takes it."""
+    """The run shows that a line makes a new tensor from a weight, and the source that nothing takes it.
+
+    A line that runs only once may be there to show its value, as in a notebook or a script made from one.
+    """
 
     kinds = (LOST_UPDATE,)
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
+        self._seen: set[tuple[CodeType, int, str]] = set()
         self._lines: dict[tuple[CodeType, int, str], Finding | None] = {}
 
     def weight_transformed(self, operation: str, caller: FrameType) -> None:
         key = caller.f_code, caller.f_lineno or 0, operation
-        if key not in self._lines:
+        if key in self._seen and key not in self._lines:
             place = place_at(*key[:2])
             self._lines[key] = _dropped(place, operation) or _rebound(place)
+        self._seen.add(key)
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
         return filter(None, self._lines.values()) if self.run.calls.count else ()
 
 
 def _dropped(place: Place, operation: str) -> Finding | None:
-    """`p.clamp(0, 1)`, or `p.mul(0.9).add_(q)`. At the top of a cell, such a statement shows its value."""
+    """`p.clamp(0, 1)`, or `p.mul(0.9).add_(q)`."""
     for node in nodes_in(place.file):
-        if type(node) is ast.Expr and node.col_offset and place.line in lines_of(node):
+        if type(node) is ast.Expr and place.line in lines_of(node):
             methods = list(_chained_methods(node.value))
             if operation in methods and all(hasattr(Tensor, f"{name.rstrip('_')}_") for name in methods):
                 return LOST_UPDATE.at(

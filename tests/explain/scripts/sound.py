@@ -1709,3 +1709,9 @@ for length in (40, 3, 2, 2, 2, 2, 2, 2):
     opt.zero_grad()
     loss.backward()
     opt.step()
+
+# === value_shown_once_in_an_indented_block
+net = nn.Linear(3, 2)
+net(torch.randn(4, 3)).sum().backward()
+with torch.no_grad():
+    net.weight.abs()
