@@ -1,6 +1,6 @@
 """A fault, told in the user's own lines."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -72,6 +72,14 @@ class Kind:
         """`unless` completes "It is right as it is if ...", and makes the finding likely and not certain."""
         related = tuple(Related(other, note) for other, note in story if other and other is not UNKNOWN)
         return Finding(self.name, self.title, self.lesson, place, message, fix, related, unless, names)
+
+
+def first_of_each(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> tuple[Finding, ...]:
+    """The first is the cause, and the others follow from it."""
+    firsts: dict[Hashable, Finding] = {}
+    for finding in findings:
+        firsts.setdefault(key(finding), finding)
+    return tuple(firsts.values())
 
 
 def innermost(*stacks: Stack) -> Place:

@@ -13,7 +13,7 @@ from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.families import FAMILIES
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Related
+from autograder.explaining.findings import Finding, Related, first_of_each
 from autograder.explaining.report import Checked, Report
 from autograder.measuring.places import is_users
 
@@ -84,7 +84,7 @@ class Judge:
         run.gaps.found.clear()
         self._last_error = None
         return Report(
-            findings=_one_a_line(found),
+            findings=first_of_each(found, lambda finding: (finding.file, finding.line)),
             checked=checked,
             error=f"{type(error).__name__}: {error}".partition("\n")[0] if error else "",
             is_autograd_error=bool(causes) or is_the_engines,
@@ -125,11 +125,3 @@ class Judge:
         except Exception as error:
             self._run.gaps.own_error(error)
             return []
-
-
-def _one_a_line(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """The first is the cause, and the others follow from it."""
-    by_line: dict[tuple[str, int], Finding] = {}
-    for finding in findings:
-        by_line.setdefault((finding.file, finding.line), finding)
-    return tuple(by_line.values())

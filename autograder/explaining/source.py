@@ -88,7 +88,8 @@ def nearest_call(stack: Stack, method: str) -> Place | None:
     for place in stack:
         calls = (node for node in nodes_in(place.file) if type(node) is ast.Call)
         lines = [place_in(place.file, call.lineno) for call in calls if called_by(call) == method]
-        beside = [line for line in lines if _function_around(line) is _function_around(place)]
+        function = _function_around(place)
+        beside = [line for line in lines if _function_around(line) is function]
         if beside:
             return replace(min(beside, key=lambda x: abs(x.line - place.line)), function=place.function)
     return None

@@ -38,7 +38,6 @@ class Leaf:
     joined_module: Event | None = None
     joined_beside: "Stepper | None" = None  # the optimizer that already held the rest of that module
     was_replaced: bool = False  # in its module
-    was_loaded: bool = False  # values have been copied into it, as from a checkpoint
     shape: tuple[int, ...] = ()
     marked: Event | None = None  # where it was told to require grad
     frozen_at: Site | None = None
@@ -67,6 +66,11 @@ class Leaf:
     @property
     def is_trained(self) -> bool:
         return self.stepper is not None or self.is_updated_by_hand
+
+    @property
+    def was_loaded(self) -> bool:
+        """Values have been copied into it, as from a checkpoint."""
+        return self.overwritten >= 0
 
     @property
     def has_learned(self) -> bool:
@@ -239,7 +243,7 @@ class Gradients:
             if leaf.stepper:
                 leaf.lost = Discard(call, site, by_hand)
                 call.waiting_in -= 1
-                if not (call.waiting_in or call.was_applied or call.was_read):
+                if not (call.waiting_in or call.was_used):
                     leaf.stepper.thrown_away = leaf.lost
         leaf.waiting.clear()
         leaf.spent_by = None
@@ -326,7 +330,7 @@ class Gradients:
         leaf.is_maintained |= leaf.written_in.setdefault(at.site, at.iteration) != at.iteration
         leaf.changed, leaf.changed_by_step = at, False
         if is_copy:
-            leaf.was_loaded, leaf.overwritten = True, at.clock
+            leaf.overwritten = at.clock
         if leaf.reached < 0:  # an initial value
             return None
         # Loading the best weights once training is over does not train them, even after a look at `.grad`.

@@ -40,6 +40,10 @@ class Call:
     def gets_a_look(self) -> bool:
         return deserves_a_look(self.number)
 
+    @property
+    def was_used(self) -> bool:
+        return self.was_applied or self.was_read
+
 
 class Stamp(list[str]):
     """A node's history. It is a list because anomaly mode, which delivers it, expects a traceback."""

@@ -22,7 +22,7 @@ from autograder.explaining.accounts.terms import gathered, terms_of
 from autograder.explaining.accounts.timeline import Event, Site
 from autograder.explaining.families.idle_steps import SCALER_FOUND_NOTHING
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Kind, Related, innermost, listed, parting
+from autograder.explaining.findings import Finding, Kind, Related, first_of_each, innermost, listed, parting
 from autograder.explaining.holders import describe
 from autograder.explaining.models import HIDDEN, REGISTER_THEM, by_model, hidden_from
 from autograder.internals.nodes import returns_scalar
@@ -125,12 +125,11 @@ class Optimizers(Family):
             if not all(leaf.is_trained for leaf in sign.leaves)
             and not (sign.is_weak and idle and not idle.is_idle)  # it found work after all
         ]
-        strong = [finding for sign, _, finding in standing if not sign.is_weak]
-        if strong or found:
-            return _one_for_each_group(strong)
-        # Any optimizer could take them. One that has no work of its own was the one meant to.
-        idle_first = sorted(standing, key=lambda entry: entry[1] is None)
-        return _one_for_each_group(finding for _, _, finding in idle_first)
+        chosen = [finding for sign, _, finding in standing if not sign.is_weak]
+        if not (chosen or found):
+            # Any optimizer could take them. One that has no work of its own was the one meant to.
+            chosen = [finding for _, _, finding in sorted(standing, key=lambda entry: entry[1] is None)]
+        return first_of_each(chosen, lambda finding: finding.names)
 
     def assumptions(self) -> Iterable[Related]:
         left: dict[Place, list[str]] = defaultdict(list)
@@ -291,14 +290,6 @@ class Optimizers(Family):
             unless="those parameters are meant to stay fixed",
             names=names,
         )
-
-
-def _one_for_each_group(findings: Iterable[Finding]) -> list[Finding]:
-    """The first about each group of parameters."""
-    by_names: dict[tuple[str, ...], Finding] = {}
-    for finding in findings:
-        by_names.setdefault(finding.names, finding)
-    return list(by_names.values())
 
 
 def _was_passed_over(leaf: Leaf, stepper: Stepper) -> bool:

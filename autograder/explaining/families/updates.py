@@ -125,21 +125,7 @@ class Updates(Family):
             return
         self._last_repeat = call, leaves
         names = self.run.names_of(leaves)
-        message = (
-            f"This call adds to the `.grad` of {listed(names)}, which still holds the gradient that the last "
-            "update used. So that gradient is applied again."
-        )
-        accumulates = call.at.iteration > spent_by.iteration + 1 and len(own) == len(calls)
-        finding = NOT_CLEARED.at(
-            call.at.place,
-            message,
-            "Clear those gradients "
-            f"{'right after each update' if accumulates else 'just before this call'}, {_CLEAR}.",
-            (spent_by.place, f"used the gradient, in iteration {spent_by.iteration}"),
-            (update.at.place, f"used the sum, in iteration {update.at.iteration}"),
-            (nearest_call(call.at.stack, "zero_grad"), "did not clear these gradients in between"),
-            names=names,
-        )
+        used_the_sum = update.at.place, f"used the sum, in iteration {update.at.iteration}"
         if slip := self._clearing_of_another(update.stepper, call, spent_by):
             finding = NOT_CLEARED.at(
                 parting(slip.stack, call.at.stack),
@@ -147,7 +133,20 @@ class Updates(Family):
                 f"{listed(names)}, so each step applies the earlier ones again.",
                 "Clear those gradients here: call `zero_grad()` on their own optimizer.",
                 (call.at.place, "adds to the old gradient"),
-                (update.at.place, f"used the sum, in iteration {update.at.iteration}"),
+                used_the_sum,
+                names=names,
+            )
+        else:
+            accumulates = call.at.iteration > spent_by.iteration + 1 and len(own) == len(calls)
+            finding = NOT_CLEARED.at(
+                call.at.place,
+                f"This call adds to the `.grad` of {listed(names)}, which still holds the gradient that the "
+                "last update used. So that gradient is applied again.",
+                "Clear those gradients "
+                f"{'right after each update' if accumulates else 'just before this call'}, {_CLEAR}.",
+                (spent_by.place, f"used the gradient, in iteration {spent_by.iteration}"),
+                used_the_sum,
+                (nearest_call(call.at.stack, "zero_grad"), "did not clear these gradients in between"),
                 names=names,
             )
         self._repeats[call.at.place] = at_uncalled(finding, "zero_grad", call.at.stack + update.at.stack)

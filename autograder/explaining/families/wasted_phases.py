@@ -44,14 +44,14 @@ class WastedPhases(Family):
         if step not in self._phases:
             self._phases[step] = None if update.applied else self._cut_off(update, call)
         elif phase := self._phases[step]:
-            if update.stepper.idle_steps and not _was_used(phase.call):
+            if update.stepper.idle_steps and not phase.call.was_used:
                 phase.times += call is not phase.call
                 phase.call = call
             else:
                 self._phases[step] = None
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
-        wasted = (p for p in self._phases.values() if p and p.times > 1 and not _was_used(p.call))
+        wasted = (p for p in self._phases.values() if p and p.times > 1 and not p.call.was_used)
         return () if found else [phase.finding for phase in wasted]
 
     def _cut_off(self, update: Update, call: Call) -> _Phase | None:
@@ -71,7 +71,3 @@ class WastedPhases(Family):
             names=names,
         )
         return _Phase(call, finding)
-
-
-def _was_used(call: Call) -> bool:
-    return call.was_applied or call.was_read
