@@ -86,7 +86,7 @@ class Judge:
         return Report(
             findings=first_of_each(found, lambda finding: (finding.file, finding.line)),
             checked=checked,
-            error=f"{type(error).__name__}: {error}".partition("\n")[0] if error else "",
+            error=f"{type(error).__name__}: {error}".partition("\n")[0].removesuffix(": ") if error else "",
             is_autograd_error=bool(causes) or is_the_engines,
             is_explained=bool(causes),
         )

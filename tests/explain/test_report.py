@@ -271,3 +271,30 @@ def test_gradients_that_pile_up_are_shown_with_the_line_that_failed_to_clear_the
     (finding,) = run_source(next(script.broken for script in SCRIPTS if script.name == name)).findings
     lines = [other.place.source for other in finding.related if "did not clear" in other.note]
     assert [line.partition(".zero_grad()")[0] for line in lines] == clearing
+
+
+def test_an_error_with_no_message_is_named_alone():
+    assert "The run ended with AssertionError.\n" in report_text(run_source("assert False").report)
+
+
+@pytest.mark.parametrize("owner", ["", "self."], ids=["temporary", "attribute"])
+def test_parameters_from_two_lines_are_each_credited_to_their_own(owner):
+    source = f"""\
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Linear(3, 3)
+    def forward(self, x):
+        {owner}head = nn.Linear(3, 2, bias=False)
+        {owner}norm = nn.LayerNorm(2)
+        return {owner}norm({owner}head(self.body(x)))
+net = Block()
+opt = torch.optim.Adam(net.parameters())
+"""
+    (finding,) = run_source(PRELUDE + source + TRAIN + "train(4)").findings
+    (other,) = [line for line in finding.related if line.note.startswith("does the same")]
+    told = {finding.source: finding.message, other.place.source: other.note}
+    of_head, of_norm = (text for _, text in sorted(told.items()))
+    marks = ("head.", "norm.") if owner else ("[2, 3]", "[2]")
+    assert [mark in of_head for mark in marks] == [True, False]
+    assert [mark in of_norm for mark in marks] == [False, True]

@@ -6,7 +6,7 @@ shows that they were meant to learn. Each method under "Signs" looks for one suc
 
 import weakref
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import dropwhile
 from typing import NamedTuple
@@ -49,6 +49,7 @@ class _Sign(NamedTuple):
     fix: str
     at: Stack = ()  # if not where the optimizer is built
     is_weak: bool = False  # any other finding explains it better
+    line_of: Mapping[Leaf, Place] = {}  # where the message speaks of one line, and several may do the same
 
 
 class _Orphans(NamedTuple):
@@ -144,11 +145,9 @@ class Optimizers(Family):
     def _by_their_history(self, leaves: list[Leaf], stepper: Stepper) -> _Sign | None:
         if late := [leaf for leaf in leaves if leaf.joined_beside is stepper]:
             message = "This line puts {} into the model after the optimizer was built."
-            joined = late[0].joined_module.site if late[0].joined_module else Site(())
-            at = joined.stack
-            if at and stepper.built and not (stepper.steps or joined.in_module_call):
-                at = (parting(at, stepper.built.stack),)  # two steps of the set-up are in the wrong order
-            return _Sign(late, message, _COPY_INTO_IT if joined.in_module_call else _BUILD_IT_LAST, at)
+            in_forward = late[0].joined_module and late[0].joined_module.site.in_module_call
+            stacks = {leaf: _where_it_joined(leaf, stepper) for leaf in late}
+            return _by_line(stacks, message, _COPY_INTO_IT if in_forward else _BUILD_IT_LAST)
         built = stepper.built.clock if stepper.built else 0
         if thawed := [
             leaf for leaf in leaves if leaf.frozen_at and (not leaf.marked or leaf.marked.clock > built)
@@ -164,11 +163,13 @@ class Optimizers(Family):
             message = "One of this optimizer's groups is empty, and it does not hold {}."
             fix = "Was the group given a generator that had been used up? Make it a `list(...)` first."
             return _Sign(parameters, message, fix, is_weak=True)
-        made = [leaf for leaf in leaves if leaf.is_parameter and leaf.made_at and leaf.made_at.in_module_call]
-        if made and made[0].made_at:
+        if made := {
+            leaf: tuple(dropwhile(lambda place: place.function.endswith(".__init__"), leaf.made_at.stack))
+            for leaf in leaves
+            if leaf.is_parameter and leaf.made_at and leaf.made_at.in_module_call
+        }:
             message = "This line makes new parameters during a forward pass: {}."
-            in_forward = dropwhile(lambda place: place.function.endswith(".__init__"), made[0].made_at.stack)
-            return _Sign(made, message, "Make them once, in `__init__`.", tuple(in_forward), is_weak=True)
+            return _by_line(made, message, "Make them once, in `__init__`.")._replace(is_weak=True)
         return None
 
     def _by_the_loss(self, update: Update) -> _Sign | None:
@@ -279,17 +280,34 @@ class Optimizers(Family):
     def _finding(self, sign: _Sign, stepper: Stepper, update: Update) -> Finding:
         names, built = self.run.names_of(sign.leaves), stepper.built.stack if stepper.built else ()
         made = sign.leaves[0].made_at
+        by_line: dict[Place | None, list[str]] = defaultdict(list)
+        for leaf, name in zip(sign.leaves, names, strict=True):
+            by_line[sign.line_of.get(leaf)].append(name)
+        (_, own), *others = by_line.items()
         return STALE_OPTIMIZER.at(
             innermost(sign.at, built, update.at.stack),
-            f"{sign.message.format(listed(names))} No optimizer holds what gets the gradient, so it never "
+            f"{sign.message.format(listed(own))} No optimizer holds what gets the gradient, so it never "
             "moves.",
             sign.fix,
+            *((place, f"does the same with {listed(its)}") for place, its in others),
             (innermost(built) if sign.at else None, "built the optimizer"),
             (made.place if made and made.place not in sign.at else None, "made those parameters"),
             (update.at.place, "steps it"),
             unless="those parameters are meant to stay fixed",
             names=names,
         )
+
+
+def _by_line(stacks: dict[Leaf, Stack], message: str, fix: str) -> _Sign:
+    lines = {leaf: innermost(stack) for leaf, stack in stacks.items()}
+    return _Sign(list(stacks), message, fix, next(iter(stacks.values())), line_of=lines)
+
+
+def _where_it_joined(leaf: Leaf, stepper: Stepper) -> Stack:
+    site = leaf.joined_module.site if leaf.joined_module else Site(())
+    if site.stack and stepper.built and not (stepper.steps or site.in_module_call):
+        return (parting(site.stack, stepper.built.stack),)  # two steps of the set-up are in the wrong order
+    return site.stack
 
 
 def _was_passed_over(leaf: Leaf, stepper: Stepper) -> bool:
