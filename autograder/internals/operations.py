@@ -37,6 +37,7 @@ _push = private_function("_C._push_on_torch_function_stack")
 _is_compiling = torch.compiler.is_compiling
 _DISPATCH_FILES = (__file__, torch.overrides.__file__, inspect.getfile(torch.Tensor.backward))
 _OWN = (os.path.dirname(os.path.dirname(__file__)) + os.sep, os.path.dirname(torch.__file__) + os.sep)
+_INTERNALS = os.path.dirname(__file__) + os.sep
 _EVENTS_TO_WAIT = 500
 _DECORATOR_FILE = torch.no_grad()(lambda: None).__code__.co_filename
 
@@ -227,13 +228,13 @@ def _scriptable(function: Callable[..., bool]) -> Callable[..., bool]:
 
 
 def _blaming_the_caller(show: Callable[..., None]) -> Callable[..., None]:
-    # PyTorch pins a warning from C++ on the nearest Python frame, which is now the watcher's.
+    # PyTorch pins a warning from C++ on the nearest Python frame, which is now one of ours.
     def showwarning(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
-        if filename == __file__:
-            frame: FrameType | None = sys._getframe()
-            while frame and frame.f_code is not Watcher.__torch_function__.__code__:
+        if filename.startswith(_INTERNALS):
+            frame: FrameType | None = sys._getframe(1)
+            while frame and (frame.f_code.co_filename, frame.f_lineno) != (filename, lineno):
                 frame = frame.f_back
-            while frame and frame.f_code.co_filename in _DISPATCH_FILES:
+            while frame and frame.f_code.co_filename.startswith((_OWN[0], *_DISPATCH_FILES)):
                 frame = frame.f_back
             if frame:
                 filename, lineno = frame.f_code.co_filename, frame.f_lineno

@@ -243,3 +243,19 @@ def test_a_program_that_imports_the_verbs_before_torch_is_watched_and_its_blocks
     result = json.loads((tmp_path / "out.json").read_text())
     assert ended.returncode == 1 and [finding["line"] for finding in result["findings"]] == [6]
     assert result["checked"]["backward_calls"] == 2
+
+
+def test_an_option_of_the_programs_is_refused_with_the_way_to_pass_it(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["explain", "train.py", "--lr=0.1"])
+    assert "--lr=0.1. Put the program's own options after `--`" in capsys.readouterr().err
+
+
+def test_a_warning_from_the_engine_is_not_pinned_on_the_watch(tmp_path):
+    (tmp_path / "cycle.py").write_text(
+        "import torch\ntorch.ones(1, requires_grad=True).exp().backward(create_graph=True)\n"
+    )
+    options = {"cwd": tmp_path, "capture_output": True, "text": True}
+    plain = subprocess.run([sys.executable, "cycle.py"], **options)
+    assert "reference cycle" in plain.stderr
+    assert subprocess.run([*COMMAND, "cycle.py"], **options).stderr.startswith(plain.stderr)

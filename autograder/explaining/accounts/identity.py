@@ -3,9 +3,12 @@
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
+
+_SPARE_REFERENCES = 16  # to dead keys
 
 
 class ByIdentity(Generic[Value]):
@@ -21,11 +24,15 @@ class ByIdentity(Generic[Value]):
     def set(self, key: object, value: Value) -> None:
         identity = id(key)
         if identity not in self.by_id:
-            self._references[identity] = weakref.ref(key, lambda _: self._forget(identity))
+            if len(self._references) > 2 * len(self.by_id) + _SPARE_REFERENCES:
+                self._references = {i: ref for i, ref in self._references.items() if i in self.by_id}
+            # No Python code may run when a key dies: a Ctrl-C that landed there would be dropped.
+            self._references[identity] = weakref.ref(key, partial(self.by_id.pop, identity))
         self.by_id[identity] = value
 
     def pop(self, key: object) -> Value | None:
-        return self._forget(id(key))
+        self._references.pop(id(key), None)
+        return self.by_id.pop(id(key), None)
 
     @contextmanager
     def set_aside(self, keys: Sequence[object]) -> Iterator[None]:
@@ -40,7 +47,3 @@ class ByIdentity(Generic[Value]):
         for identity, reference in list(self._references.items()):
             if (key := reference()) is not None:
                 yield key, self.by_id[identity]
-
-    def _forget(self, identity: int) -> Value | None:
-        self._references.pop(identity, None)
-        return self.by_id.pop(identity, None)
