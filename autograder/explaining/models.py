@@ -44,7 +44,8 @@ def hidden_from(run: Run, model: nn.Module, kept: Kept) -> tuple[list[Leaf], Sta
 def _where_list_is_made(made: Stack, path: Path) -> Stack:
     """The line that gives the module its plain list. A layer in the list may be made anywhere."""
     steps = pairwise(path.steps)
-    holder = next((step for step, inner in steps if isinstance(inner.owner, list | dict | tuple)), None)
+    holders = (step for step, inner in steps if isinstance(inner.owner, list | dict | tuple))
+    holder = next((step for step in holders if issubclass(type(step.owner), nn.Module)), None)
     if holder is None:
         return made
     functions = [(place.file, place.function) for place in made]

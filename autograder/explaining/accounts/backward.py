@@ -10,10 +10,11 @@ from torch import Tensor
 from autograder.explaining.accounts.exits import Exits
 from autograder.explaining.accounts.gradients import Gradients, Leaf
 from autograder.explaining.accounts.nodes import Call, Nodes, Stamp
-from autograder.explaining.accounts.timeline import Event, Site, Timeline
+from autograder.explaining.accounts.timeline import UNKNOWN, Event, Site, Timeline
 from autograder.internals.births import note_of
 from autograder.internals.engine import EngineCall
 from autograder.internals.nodes import Node, saved_slots
+from autograder.measuring.places import Place
 from autograder.measuring.reach import Reach, everything_under, leading_to, node_of
 
 
@@ -30,6 +31,16 @@ class Backward:
     leaves: list[tuple[Tensor, Leaf]]
     again: list[Node]  # those that an earlier call has run
     results: Any = None
+
+    def lines_that_ran_parameters(self) -> dict[Leaf, Place]:
+        """For each parameter, the line that called its outermost module."""
+        reach, records = self.reach, {id(tensor): leaf for tensor, leaf in self.leaves if leaf.is_parameter}
+        return {
+            leaf: (stamp.stack[stamp.site.in_module_call :] or stamp.stack or (UNKNOWN,))[0]
+            for node, stamp in self.stamps.items()
+            for child in reach.operations[node]
+            if (leaf := records.get(id(reach.leaves.get(child))))
+        }
 
 
 class BackwardCalls:

@@ -195,6 +195,8 @@ class Gradients:
             for tensor in parameters_of(parent._parameters.get(name, parent._modules.get(name))):
                 self.leaf(tensor).was_replaced = True
         leaves = list(map(self.leaf, parameters_of(part)))
+        if isinstance(part, nn.Parameter) and parent._parameters.get(name) is not None:
+            leaves[0].overwritten = at.clock  # as `from_pretrained` puts in each loaded weight
         # When a model is put into a wrapper, what it had before its optimizer was built is not late.
         built = beside.built if beside and any(leaf.stepper is beside for leaf in leaves) else None
         for leaf in leaves:

@@ -19,6 +19,7 @@ class Write(NamedTuple):
     version: int
     layer: Site | None  # where the layer was built, if one with `inplace=True` wrote
     by_max_norm: bool  # an embedding rescaled its own weight
+    shape: tuple[int, ...] = ()
 
 
 class Writes:
@@ -63,7 +64,7 @@ class Writes:
             storage = tensor.untyped_storage()
             if (writes := self._log.get(storage)) is None:
                 self._log.set(storage, writes := {})
-            writes[at.site] = Write(at, version_of(tensor), layer, by_max_norm)
+            writes[at.site] = Write(at, version_of(tensor), layer, by_max_norm, tensor.shape)
 
     def is_habit(self, to_leaf: Event) -> bool:
         """Notes a write to a leaf. Did its site make one in this iteration or the last?"""
@@ -78,6 +79,11 @@ class Writes:
         """Oldest first."""
         writes = self._log.get(tensor.untyped_storage()) if memory_of(tensor) else None
         return sorted((writes or {}).values(), key=lambda write: write.at.clock)
+
+    def latest_to_reach(self, version: int, shape: tuple[int, ...]) -> Write | None:
+        """For a tensor that is known only from an error's message. A write may have gone through a view."""
+        writes = (write for _, log in self._log.items() for write in log.values() if write.version == version)
+        return max(writes, key=lambda write: (write.shape == shape, write.at.clock), default=None)
 
     def made_for_inference(self, tensor: Tensor, mode_set_at: Site | None) -> None:
         if memory_of(tensor) and not self._made_for_inference.get(storage := tensor.untyped_storage()):

@@ -29,6 +29,7 @@ from autograder.explaining.families.rivals import Rivals
 from autograder.explaining.families.scalers import Scalers
 from autograder.explaining.families.snapshots import Snapshots
 from autograder.explaining.families.targets import Targets
+from autograder.explaining.families.twins import Twins
 from autograder.explaining.families.unapplied import Unapplied
 from autograder.explaining.families.unmarked import Unmarked
 from autograder.explaining.families.updates import Updates
@@ -44,6 +45,7 @@ FAMILIES = (
     LostUpdates,
     Bypassing,
     IdleSteps,
+    Twins,
     Cuts,
     Constants,
     Flat,

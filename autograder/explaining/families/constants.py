@@ -207,6 +207,8 @@ class Constants(Family):
             if any(self.run.gradients.leaf(tensor) in exit.leaves for tensor in beside.leaves.values()):
                 self._scored.add(exit)
             return bool(beside.tops)
+        if exit.operation in ("eq", "ne") and len(exit.sources) > 1:
+            return False  # a check that two results agree, which nobody expects to train them
         crown = from_the_top(backward.reach, is_linear)
         sums = [(c, node) for c, node in uses if c.function in ADDITIONS and node in crown]
         # An array that is added on purpose, as a baseline is, has been detached in so many words.

@@ -1,5 +1,6 @@
 """A change in place that autograd cannot allow: to a saved tensor, a leaf or a protected view."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -15,12 +16,14 @@ from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, innermost
 from autograder.internals.nodes import MODIFIED_ERROR, Node, is_view, saved_slots
 from autograder.measuring.graph import memory_of
+from autograder.measuring.places import Place
 
 MODIFIED = Kind("modified-in-place", "A saved tensor was changed in place", "02-what-backward-frees")
 STEPPED = Kind("step-before-backward", "The optimizer stepped before backward was done", "09-two-optimizers")
 LEAF = Kind("leaf-changed-in-place", "A leaf is changed while autograd records", "01-a-fresh-graph")
 VIEW = Kind("view-changed-in-place", "This view may not be changed in place", "02-what-backward-frees")
 
+_SHAPE_AND_VERSION = re.compile(r"\[(?P<shape>[\d, ]*)\]\].* is at version (?P<version>\d+)")
 _NEW_TENSOR = (
     "Make a new tensor instead (`y = y + x` for `y += x`; `torch.stack` or `torch.where` for assignment to "
     "a slice)"
@@ -34,6 +37,8 @@ class InPlace(Family):
         if failure.backward and failure.says(MODIFIED_ERROR):
             if overwrite := find_overwrite(self.run, failure.backward):
                 yield overwrite.finding
+            else:
+                yield from self._out_of_sight(failure)
         elif failure.says("leaf Variable that requires grad is being used in an in-place operation"):
             message = "This line changes, in place, a leaf that requires grad, while autograd is recording."
             fix = (
@@ -44,6 +49,16 @@ class InPlace(Family):
             yield self._at_the_write(LEAF, failure, message, fix)
         elif failure.says("is a view and", "A view was created in") and failure.says("modified inplace"):
             yield self._protected_view(failure)
+
+    def _out_of_sight(self, failure: Failure) -> Iterable[Finding]:
+        """No node shows the tensor: a checkpoint keeps its inputs to itself, and so does a `CopySlices`."""
+        if not (told := _SHAPE_AND_VERSION.search(failure.message)):
+            return
+        shape = tuple(map(int, re.findall(r"\d+", told["shape"])))
+        write = self.run.writes.latest_to_reach(int(told["version"]), shape)
+        if write and write.at.stack:
+            place, message, fix = _told_of(write, f"a tensor of shape {list(shape)}, which backward needs")
+            yield MODIFIED.at(place, message, fix, (failure.place, "raised"))
 
     def _protected_view(self, failure: Failure) -> Finding:
         origin = (
@@ -115,23 +130,9 @@ def find_overwrite(run: Run, backward: Backward) -> Overwrite | None:
             "`inputs=` its own parameters. If it should not reach these weights, detach what it takes from "
             "them."
         )
-    elif write and write.by_max_norm:
-        kind, place = MODIFIED, change.place
-        message = (
-            "An embedding with `max_norm` rescales its weight in place when it is called, so this line "
-            f"changed {saved}."
-        )
-        fix = (
-            "Use a `.clone()` of the weight in the line that saved it, or call the embedding before that "
-            "line."
-        )
-    elif write and write.layer and write.layer.stack:
-        kind, place = MODIFIED, write.layer.place
-        message, fix = f"A layer made here with `inplace=True` overwrote {saved}.", "Drop `inplace=True`."
     else:
-        kind, place = MODIFIED, change.place
-        message = f"This line made an in-place change to {saved}."
-        fix = f"{_NEW_TENSOR}, or change a `.clone()`, or make the change after the backward call."
+        assert write is not None
+        kind, (place, message, fix) = MODIFIED, _told_of(write, saved)
     finding = kind.at(
         place,
         message,
@@ -143,6 +144,23 @@ def find_overwrite(run: Run, backward: Backward) -> Overwrite | None:
         (call.place, f"raised, in iteration {call.iteration}"),
     )
     return Overwrite([node for node, _ in changed], saver, by_step, finding)
+
+
+def _told_of(write: Write, saved: str) -> tuple[Place, str, str]:
+    """The line, what it did, and the repair."""
+    if write.by_max_norm:
+        return (
+            write.at.place,
+            "An embedding with `max_norm` rescales its weight in place when it is called, so this line "
+            f"changed {saved}.",
+            "Use a `.clone()` of the weight in the line that saved it, or call the embedding before that "
+            "line.",
+        )
+    if write.layer and write.layer.stack:
+        message = f"A layer made here with `inplace=True` overwrote {saved}."
+        return write.layer.place, message, "Drop `inplace=True`."
+    fix = f"{_NEW_TENSOR}, or change a `.clone()`, or make the change after the backward call."
+    return write.at.place, f"This line made an in-place change to {saved}.", fix
 
 
 def _recorded_write(run: Run, tensor: Tensor, saver: Stamp) -> Write | None:

@@ -95,7 +95,9 @@ class Losses(Family):
         own = [stamp for stamp in stamps.values() if stamp.site is loss]
         taken = len({stamp.operation for stamp in own})  # one loss may sum several heads or scales
         is_latest = max(stamp.clock for stamp in own) == loss.clock
-        is_last_of_several = is_latest and loss.stack and loss.runs >= 2 * taken * calls
+        # To add some up, and keep the rest apart, is to choose: say, each task's loss after its last step.
+        is_chosen = taken > 1 and loss.alive >= 2 * len(own)
+        is_last_of_several = is_latest and loss.stack and loss.runs >= 2 * taken * calls and not is_chosen
         if loss.runs >= 2 * taken * self.run.calls.count:
             self._has_no_rival.add(loss)
         else:
@@ -165,7 +167,8 @@ class Losses(Family):
         )
 
     def _is_passed_over(self, record: _Scalar) -> Finding | None:
-        is_larger_sum = {site.backpropagated for site in record.terms} == {True, False}
+        is_mixed = {site.backpropagated for site in record.terms} == {True, False}
+        is_larger_sum = is_mixed and not record.site.in_library  # a solver sums numbers for its own ends
         is_separate = bool(record.loss_functions - self._trained_with and record.forward) and not any(
             site.backpropagated for site in record.forward
         )

@@ -4,6 +4,7 @@ That alone is ordinary: a teacher or a borrowed backbone gets gradients too. It 
 shows that they were meant to learn. Each method under "Signs" looks for one such sign.
 """
 
+import math
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -68,6 +69,7 @@ class Optimizers(Family):
         self._orphans: dict[Site, _Orphans] = {}  # of each site's latest call
         self._latest: _Orphans | None = None
         self._downstream: weakref.WeakSet[Leaf] = weakref.WeakSet()
+        self._upstream: weakref.WeakSet[Leaf] = weakref.WeakSet()
         self._run_at: weakref.WeakKeyDictionary[Leaf, Place] = weakref.WeakKeyDictionary()
         self._searched: set[Site] = set()
         self._found: dict[Stack, tuple[_Sign, Stepper | None, Finding]] = {}
@@ -84,17 +86,11 @@ class Optimizers(Family):
             self._latest = self._orphans[call.at.site] = _Orphans(leaves, are_all, own_term)
             if call.number == 1 and not are_all:
                 self._downstream.update(self._fed_by_trained_layers(backward))
-                self._note_uses(backward)
+                self._upstream.update(self._feeding_a_trained_network(backward))
+                uses = backward.lines_that_ran_parameters()
+                self._run_at.update((leaf, place) for leaf, place in uses.items() if not leaf.stepper)
         else:
             self._orphans.pop(call.at.site, None)
-
-    def _note_uses(self, backward: Backward) -> None:
-        reach = backward.reach
-        for node, stamp in backward.stamps.items():
-            tensors = (reach.leaves[child] for child in reach.operations[node] if child in reach.leaves)
-            for leaf in map(self.run.gradients.leaf, tensors):
-                if leaf.is_parameter and not leaf.stepper:
-                    self._run_at[leaf] = innermost(stamp.stack[stamp.site.in_module_call :], stamp.stack)
 
     def before_update(self, update: Update) -> None:
         stepper = update.stepper
@@ -208,6 +204,16 @@ class Optimizers(Family):
             if stamp.weight in weights and True in trained[node]:
                 yield weights[stamp.weight]
 
+    def _feeding_a_trained_network(self, backward: Backward) -> list[Leaf]:
+        """As an encoder feeds its decoder. Random features are one layer, and a backbone has a small head."""
+        trained = [leaf for _, leaf in backward.leaves if leaf.stepper]
+        weights = {id(tensor) for tensor, leaf in backward.leaves if leaf.stepper}
+        layers = (node for node, stamp in backward.stamps.items() if stamp.weight in weights)
+        under = map(self.run.gradients.leaf, everything_under(layers).leaves.values())
+        left = [leaf for leaf in under if leaf.is_parameter and not leaf.is_trained]
+        are_networks = _layers_in(left) > 1 and _layers_in(trained) > 1
+        return left if are_networks and 2 * _size_of(trained) >= _size_of(left) else []
+
     def _is_untrained_network(self, found: list[tuple[Tensor, Path]]) -> bool:
         """Part of the model that still has its random values, and that nothing says is to keep them."""
         leaves = [self.run.gradients.leaf(tensor) for tensor, _ in found]
@@ -218,7 +224,7 @@ class Optimizers(Family):
             is_in_training_mode
             and is_as_built
             and not is_loaded
-            and any(x in self._downstream for x in leaves)
+            and any(x in self._downstream or x in self._upstream for x in leaves)
         )
 
     def _by_the_model(self, leaves: list[Leaf], update: Update) -> _Sign | None:
@@ -237,6 +243,8 @@ class Optimizers(Family):
         held = [tensor for tensor in own if leaf_of(tensor).stepper is update.stepper]
         parameters = [tensor for tensor, _ in found if isinstance(tensor, nn.Parameter)]
         leaves = list(map(leaf_of, parameters))
+        message = "This optimizer was not given {}, which still have their initial values."
+        untrained = _Sign(leaves, message, f"{_ADD_THEM} {_OR_FREEZE}", is_weak=True)
         if not held:
             # A network may be a teacher. Bare parameters, such as a loss's own weights, are made to learn.
             are_bare = leaves and all(leaf_of(tensor).is_users for tensor in (*own, *parameters))
@@ -248,8 +256,7 @@ class Optimizers(Family):
                 return _Sign(leaves, "The optimizer was not given {}.", fix, at, is_weak=True)
             is_in_own_loss = leaves and self._latest and leaves[0] in self._latest.leaves
             if is_in_own_loss and _trains_modules(update) and self._is_untrained_network(found):
-                message = "This optimizer was not given {}, which still have their initial values."
-                return _Sign(leaves, message, f"{_ADD_THEM} {_OR_FREEZE}", is_weak=True)
+                return untrained
             return None
         hidden, list_made_at = hidden_from(self.run, model, found) if model is not None else ([], ())
         if hidden:
@@ -275,7 +282,7 @@ class Optimizers(Family):
                 return _Sign(leaves, message, f"{_ADD_THEM} {_OR_FREEZE}")
             message = "This optimizer holds most of the model's parameters, but not {}."
             return _Sign(leaves, message, "Give it all of them, as `model.parameters()` does.")
-        return None
+        return untrained if leaves and self._is_untrained_network(found) else None
 
     def _finding(self, sign: _Sign, stepper: Stepper, update: Update) -> Finding:
         names, built = self.run.names_of(sign.leaves), stepper.built.stack if stepper.built else ()
@@ -308,6 +315,14 @@ def _where_it_joined(leaf: Leaf, stepper: Stepper) -> Stack:
     if site.stack and stepper.built and not (stepper.steps or site.in_module_call):
         return (parting(site.stack, stepper.built.stack),)  # two steps of the set-up are in the wrong order
     return site.stack
+
+
+def _layers_in(leaves: list[Leaf]) -> int:
+    return len({leaf.first_used for leaf in leaves if len(leaf.shape) > 1})
+
+
+def _size_of(leaves: list[Leaf]) -> int:
+    return sum(math.prod(leaf.shape) for leaf in leaves)
 
 
 def _was_passed_over(leaf: Leaf, stepper: Stepper) -> bool:

@@ -209,7 +209,11 @@ def _is_running_sum(case: OldGraph) -> bool:
     if joint.used is None or operation_of(joint.user) not in ("Add", "Sub") or not returns_scalar(joint.node):
         return False
     is_own_sum = joint.used.site is joint.built.site and operation_of(joint.node) == "Add"
-    return is_own_sum or joint.built.was_root and bool(fed_back(joint.used.place))
+    return is_own_sum or _was_the_loss(joint) and bool(fed_back(joint.used.place))
+
+
+def _was_the_loss(joint: Joint) -> bool:
+    return joint.built.was_root or bool(joint.built.consumer and joint.built.consumer.in_scaler)
 
 
 def _built_once(case: OldGraph) -> Finding:

@@ -66,3 +66,12 @@ for x in torch.randn(3, 3):
     #+ cost = 0
     cost -= (w * x).exp().sum()  # !
     cost.backward()
+
+# === scaled_sum_is_backpropagated_at_every_micro_batch
+net, scaler = nn.Linear(3, 1), torch.amp.GradScaler("cpu")
+total = None
+for x in torch.randn(4, 4, 3):
+    loss = net(x).pow(2).mean()
+    total = loss if total is None else total + loss  # !-
+    #+ total = loss
+    scaler.scale(total).backward()

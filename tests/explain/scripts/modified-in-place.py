@@ -258,3 +258,24 @@ scores = table.weight.pow(2)  # -
 #+ scores = table.weight.clone().pow(2)
 rows = table(torch.tensor([0, 1]))  # !
 (scores.sum() + rows.sum()).backward()
+
+# === residual_added_in_place_inside_a_checkpoint
+from torch.utils.checkpoint import checkpoint
+embed, norm, mix = nn.Linear(3, 4), nn.LayerNorm(4), nn.Linear(4, 4)
+def block(x):
+    x += mix(norm(x))  # !-
+    #+ x = x + mix(norm(x))
+    return x.tanh()
+spare = torch.zeros(2, 2)
+for x in torch.randn(3, 5, 3):
+    loss = checkpoint(block, embed(x), use_reentrant=False).sum()
+    spare += 1
+    loss.backward()
+
+# === input_of_a_checkpoint_changed_after_it
+from torch.utils.checkpoint import checkpoint
+embed, mix = nn.Linear(3, 4), nn.Sequential(nn.Linear(4, 4), nn.Tanh())
+hidden = embed(torch.randn(5, 3))
+hidden += checkpoint(mix, hidden, use_reentrant=False)  # !-
+#+ hidden = hidden + checkpoint(mix, hidden, use_reentrant=False)
+hidden.sum().backward()

@@ -1715,3 +1715,42 @@ net = nn.Linear(3, 2)
 net(torch.randn(4, 3)).sum().backward()
 with torch.no_grad():
     net.weight.abs()
+
+# === a_small_head_on_a_backbone_that_is_not_frozen
+backbone = nn.Sequential(nn.Linear(6, 32), nn.Tanh(), nn.Linear(32, 8))
+net = nn.Sequential(backbone, nn.Linear(8, 4), nn.Tanh(), nn.Linear(4, 1))
+opt = torch.optim.Adam(net[1:].parameters())
+for x in torch.randn(5, 4, 6):
+    opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+
+# === a_decoder_on_an_encoder_whose_weights_were_assigned
+def make():
+    return nn.Sequential(nn.Linear(4, 4), nn.Tanh(), nn.Linear(4, 4))
+encoder, decoder = make(), make()
+encoder.load_state_dict(make().state_dict(), assign=True)
+opt = torch.optim.Adam(decoder.parameters())
+for x in torch.randn(5, 4, 4):
+    opt.zero_grad(); F.mse_loss(decoder(encoder(x)), x).backward(); opt.step()
+
+# === each_tasks_loss_after_its_last_inner_step
+weight = torch.randn(3, requires_grad=True)
+opt = torch.optim.Adam([weight])
+for tasks in torch.randn(5, 2, 4, 3):
+    after = [0, 0, 0]
+    for x in tasks:
+        fast = weight
+        for inner in range(3):
+            (slope,) = torch.autograd.grad((x @ fast).pow(2).mean(), fast, create_graph=True)
+            fast = fast - 0.1 * slope
+            after[inner] += F.mse_loss(x @ fast, x[:, 0])
+    opt.zero_grad()
+    (after[-1] / 2).backward()
+    opt.step()
+
+# === a_point_mass_checks_that_its_value_is_its_own
+net = nn.Linear(3, 2)
+opt = torch.optim.Adam(net.parameters())
+for x in torch.randn(5, 4, 3):
+    value = net(x)
+    log_mass = (value == value.expand(4, 2)).float().log().sum()
+    opt.zero_grad(); (value.pow(2).sum() + log_mass).backward(); opt.step()

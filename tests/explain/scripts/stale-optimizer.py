@@ -555,3 +555,66 @@ for x in torch.randn(5, 6, 4):
     opt.zero_grad()
     model(x).backward()
     opt.step()
+
+# === policy_loss_goes_through_the_target_policy
+# advice: not with a copy of it
+policy, critic = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1)), nn.Linear(4, 1)
+slow = copy.deepcopy(policy)
+opt, critic_opt = torch.optim.Adam(policy.parameters()), torch.optim.Adam(critic.parameters())
+for states in torch.randn(6, 5, 3):
+    taken = torch.tensor(policy(states).data.numpy())
+    critic_opt.zero_grad(); critic(torch.cat([states, taken], 1)).pow(2).mean().backward(); critic_opt.step()
+    actions = slow(states)  # !-
+    #+ actions = policy(states)
+    opt.zero_grad(); critic(torch.cat([states, actions], 1)).mean().neg().backward(); opt.step()
+    for new, old in zip(policy.parameters(), slow.parameters()):
+        old.data.copy_(0.9 * old.data + 0.1 * new.data)
+
+# === second_critics_loss_goes_through_the_first
+first, second = nn.Linear(3, 1), nn.Linear(3, 1)
+first_opt, second_opt = torch.optim.Adam(first.parameters()), torch.optim.Adam(second.parameters())
+for x in torch.randn(6, 5, 3):
+    first_loss = first(x).pow(2).mean()
+    first_opt.zero_grad(); first_loss.backward(); first_opt.step()
+    second_loss = first(x).pow(2).mean()  # !-
+    #+ second_loss = second(x).pow(2).mean()
+    second_opt.zero_grad(); second_loss.backward(); second_opt.step()
+
+# === only_the_decoder_of_a_model_is_given
+class Translator(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embed, self.encoder = nn.Embedding(9, 4), nn.GRU(4, 4)
+        self.decoder = nn.Sequential(nn.Linear(4, 8), nn.Tanh(), nn.Linear(8, 9))
+    def forward(self, words):
+        return self.decoder(self.encoder(self.embed(words))[1][0])
+net = Translator()
+opt = torch.optim.Adam(net.decoder.parameters())  # !-
+#+ opt = torch.optim.Adam(net.parameters())
+for words in torch.randint(9, (5, 3, 2)):
+    opt.zero_grad(); F.cross_entropy(net(words), words[0]).backward(); opt.step()
+
+# === an_encoder_of_its_own_is_left_out
+encoder = nn.Sequential(nn.Linear(6, 4), nn.Tanh(), nn.Linear(4, 2))
+decoder = nn.Sequential(nn.Linear(2, 4), nn.Tanh(), nn.Linear(4, 6))
+opt = torch.optim.Adam(decoder.parameters())  # !-
+#+ opt = torch.optim.Adam([*encoder.parameters(), *decoder.parameters()])
+for x in torch.randn(5, 4, 6):
+    opt.zero_grad(); F.mse_loss(decoder(encoder(x)), x).backward(); opt.step()
+
+# === plain_list_in_a_model_that_a_dict_holds
+class Field(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Linear(3, 3)
+        self.heads = [nn.Linear(3, 1)]  # !-
+        #+ self.heads = nn.ModuleList([nn.Linear(3, 1)])
+    def forward(self, x):
+        return self.heads[0](self.body(x))
+def build():
+    return {"net": Field()}
+parts = build()
+opt = torch.optim.Adam(parts["net"].parameters())
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); parts["net"](x).pow(2).mean().backward(); opt.step()
+saved = {"net": parts["net"].state_dict()}

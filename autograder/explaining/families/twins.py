@@ -1,0 +1,65 @@
+"""A loss goes through a copy of the network that its optimizer holds, such as a target network."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from autograder.explaining.accounts.backward import Backward
+from autograder.explaining.accounts.gradients import Leaf, Stepper, Update, are_twins
+from autograder.explaining.accounts.run import Run
+from autograder.explaining.accounts.timeline import Site
+from autograder.explaining.families.optimizers import STALE_OPTIMIZER
+from autograder.explaining.family import Family
+from autograder.explaining.findings import Finding, innermost, listed
+from autograder.measuring.places import Place
+
+
+class _Mixup(NamedTuple):
+    stepper: Stepper
+    call: Site
+    twin: list[Leaf]
+    finding: Finding
+
+
+class Twins(Family):
+    """Either the loss or the optimizer has the wrong one. It is the loss if the copy has a job of its own."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._networks: dict[Site, dict[Place, list[Leaf]]] = {}  # by call, and by the line that ran them
+        self._mixups: dict[Site, _Mixup] = {}  # by step
+
+    def after_backward(self, backward: Backward) -> None:
+        call = backward.call
+        if call.number == 1 and call.accumulates and not backward.is_nested:
+            networks = self._networks[call.at.site] = defaultdict(list)
+            for leaf, place in backward.lines_that_ran_parameters().items():
+                networks[place].append(leaf)
+
+    def before_update(self, update: Update) -> None:
+        stepper, call = update.stepper, self.run.gradients.latest
+        if not (stepper and call) or stepper.steps or update.applied:
+            return
+        for place, twin in self._networks.get(call.at.site, {}).items():
+            if place.line and are_twins(twin, stepper.leaves) and twin[0].stepper is not stepper:
+                names = self.run.names_of(stepper.leaves)
+                finding = STALE_OPTIMIZER.at(
+                    place,
+                    f"This line computes the loss with {listed(self.run.names_of(twin))}. The optimizer that "
+                    f"steps next holds {listed(names)}, which have the same shapes and get no gradient.",
+                    "Compute the loss with the network that this optimizer holds, and not with a copy of it.",
+                    (call.at.place, "backpropagates that loss"),
+                    (innermost(update.at.stack), "has nothing to apply"),
+                    unless="that optimizer is meant to be idle",
+                    names=names,
+                )
+                self._mixups[update.at.site] = _Mixup(stepper, call.at.site, twin, finding)
+
+    def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
+        for stepper, call, twin, finding in self._mixups.values():
+            is_kept_up = all(leaf.is_maintained and not leaf.stepper for leaf in twin)
+            has_its_own_loss = all(
+                leaf.was_applied and leaf.stepper and call not in leaf.stepper.own_calls for leaf in twin
+            )
+            if stepper.idle_steps >= stepper.steps > 1 and (is_kept_up or has_its_own_loss):
+                yield finding
