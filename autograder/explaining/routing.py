@@ -298,9 +298,10 @@ class Routing:
         tensor = args[0]
         if not tensor.requires_grad:
             if isinstance(tensor, nn.Parameter):
-                self._gradients.frozen_at = self._gradients.leaf(tensor).frozen_at = self._timeline.site()
-            elif (leaf := self._gradients.leaves.get(tensor)) and leaf.stepper:
-                leaf.frozen_at = self._timeline.site()
+                self._gradients.froze(leaf := self._gradients.leaf(tensor))
+                self._gradients.frozen_at = leaf.frozen_at
+            elif (known := self._gradients.leaves.get(tensor)) and known.stepper:
+                self._gradients.froze(known)
         elif tensor.grad_fn is None:
             self._gradients.leaf(tensor).marked = self._timeline.now()
 

@@ -103,7 +103,8 @@ def is_frozen_on_purpose(exit: Exit, leaves: list[Leaf]) -> bool:
     """As are features that are computed once or in a later stage, and a network that only gives targets."""
     others_learn = all(leaf.stepper and not leaf.stepper.is_idle for leaf in leaves)
     is_an_output = exit.way == "no_grad" or all(leaf in exit.behind_graph for leaf in leaves)
-    is_target = exit.is_only_a_target and is_an_output and others_learn
+    is_network = len(leaves) > 1 or exit.way == "no_grad"  # a lone table, such as a codebook, is not
+    is_target = exit.is_only_a_target and is_an_output and is_network and others_learn
     if exit.way == "discrete":  # a choice that was there all along is not why they have stopped
         return all(leaf.has_learned for leaf in leaves)
     return exit.way in DELIBERATE and (

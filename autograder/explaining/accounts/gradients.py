@@ -41,6 +41,8 @@ class Leaf:
     shape: tuple[int, ...] = ()
     marked: Event | None = None  # where it was told to require grad
     frozen_at: Site | None = None
+    frozen_since: Event | None = None  # when that line first did so
+    is_frozen_in_a_loop: bool = False  # that line has done so again, after a backward call
     first_used: int = -1  # the clock when it first went into a graph
     reached: int = -1  # the clock of the last call that gave a derivative by it
     is_probed: bool = False  # autograd.grad has been asked about a graph that it is part of
@@ -203,6 +205,12 @@ class Gradients:
             if not (built and leaf.joined_module and leaf.joined_module.clock < built.clock):
                 leaf.joined_module, leaf.joined_beside = at, beside
             leaf.was_replaced = False
+
+    def froze(self, leaf: Leaf) -> None:
+        at = self._timeline.now()
+        if leaf.frozen_since is None or leaf.frozen_at is not at.site:
+            leaf.frozen_at, leaf.frozen_since = at.site, at
+        leaf.is_frozen_in_a_loop = bool(self.latest and self.latest.at.clock > leaf.frozen_since.clock)
 
     # Backward calls
 

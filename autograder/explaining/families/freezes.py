@@ -1,10 +1,10 @@
 """An optimizer steps while its parameters are frozen."""
 
 import weakref
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from autograder.explaining.accounts.gradients import Stepper, Update, are_twins
+from autograder.explaining.accounts.gradients import Leaf, Stepper, Update, are_twins
 from autograder.explaining.accounts.nodes import Call
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
@@ -78,11 +78,35 @@ class Freezes(Family):
                     unless="they are meant to stay frozen for as long as this run went",
                 )
 
+        if not (found or any(times > 1 for times in self._wasted.values())):
+            yield from self._never_thawed()
+
     def assumptions(self) -> Iterable[Related]:
         for stepper in self.run.gradients.steppers():  # the tensors may be gone by now
             for leaf in (*stepper.leaves, *stepper.frozen):
                 if leaf.frozen_at and leaf.stepper is stepper and stepper.has_lately_passed_over(leaf):
-                    yield Related(leaf.frozen_at.place, "freezes parameters that an optimizer holds")
+                    yield Related(
+                        past_switches(leaf.frozen_at.stack), "freezes parameters that an optimizer holds"
+                    )
+
+    def _never_thawed(self) -> Iterable[Finding]:
+        """A loop freezes and thaws its networks in turn, and one of its freezes has no thaw."""
+        by_line: dict[Site, list[Leaf]] = defaultdict(list)
+        for stepper in self.run.gradients.steppers():
+            for leaf in (*stepper.leaves, *stepper.frozen) if stepper.steps > 1 else ():
+                if leaf.frozen_at and leaf.is_frozen_in_a_loop and leaf.stepper is stepper:
+                    by_line[leaf.frozen_at].append(leaf)
+        in_turn = [site for site, leaves in by_line.items() if any(map(_has_been_thawed, leaves))]
+        for site in by_line if in_turn else ():
+            if site not in in_turn and site.stack:
+                yield NO_GRAPH.at(
+                    past_switches(site.stack),
+                    "This line freezes, time after time, parameters that an optimizer holds. The loop thaws "
+                    "others in their turn, but never these. So they do not learn.",
+                    "Call `requires_grad_(True)` on them before the forward pass of their own loss.",
+                    (past_switches(in_turn[0].stack), "freezes others, which are thawed again"),
+                    unless="they are meant to stay frozen for as long as this run went",
+                )
 
     def _mix_up(self, stepper: Stepper, call: Call) -> str:
         """Why it seems to have been given the wrong network, if it does."""
@@ -102,3 +126,7 @@ class Freezes(Family):
             used_to_train = any(step in sites for sites in self._works_at.values())
             is_used = call.was_applied or call.was_read and not used_to_train
             self._wasted[freeze, step, call.at.site] += not is_used
+
+
+def _has_been_thawed(leaf: Leaf) -> bool:
+    return bool(leaf.marked and leaf.frozen_since and leaf.marked.clock >= leaf.frozen_since.clock)

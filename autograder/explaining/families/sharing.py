@@ -31,10 +31,21 @@ def between_two_calls(case: OldGraph) -> Finding | None:
         return _missing_detach(case, parting(joint.built.consumer.stack, earlier.at.stack))
     if stepped_between and joint.used and moved_leaves(joint):
         second_stage = parting(case.call.at.stack, earlier.at.stack)  # it may use the tensor on many lines
-        is_handed_over = second_stage in joint.used.stack
-        place = second_stage if is_handed_over else parting(joint.used.stack, case.call.at.stack)
+        used = _first_to_compute(case).stack or joint.used.stack
+        place = second_stage if second_stage in used else parting(used, case.call.at.stack)
         return _shared_across_a_step(case, place)
     return _shared(case, earlier)
+
+
+def _first_to_compute(case: OldGraph) -> Site:
+    """With the old tensor. A line that only slices it may serve both losses."""
+    taken = {case.joint.node}
+    for node in case.joint.new:
+        if not taken.isdisjoint(case.backward.reach.operations[node]):
+            if not is_view(node):
+                return case.backward.stamps[node].site
+            taken.add(node)
+    return Site(())
 
 
 def _use_by_a_peer(case: OldGraph) -> Site | None:

@@ -633,3 +633,14 @@ for x in torch.randn(20, 8, 4):
     #+ code = encoder(x)
     (-critic(code).mean()).backward()
     opt_encoder.step()
+
+# === codebook_is_only_ever_a_target
+encoder, codebook = nn.Linear(3, 2), nn.Embedding(4, 2)
+opt = torch.optim.Adam([*encoder.parameters(), *codebook.parameters()])
+for x in torch.randn(5, 6, 3):
+    z = encoder(x)
+    nearest = torch.randint(4, (6,))
+    code = codebook(nearest)
+    loss = F.mse_loss(code.detach(), z) + 0.25 * F.mse_loss(z, code.detach())  # !-
+    #+ loss = F.mse_loss(code, z.detach()) + 0.25 * F.mse_loss(z, code.detach())
+    opt.zero_grad(); loss.backward(); opt.step()

@@ -114,3 +114,19 @@ for x in torch.randn(6, 4, 3):
     opt.zero_grad()
     net(x + codes).pow(2).mean().backward()
     opt.step()
+
+# === features_frozen_for_the_critic_and_never_thawed
+def switch(module, on):
+    for p in module.parameters():
+        p.requires_grad = on
+features, head, critic = nn.Linear(3, 4), nn.Linear(4, 1), nn.Linear(4, 1)
+opt = torch.optim.Adam([*features.parameters(), *head.parameters()])
+critic_opt = torch.optim.Adam(critic.parameters())
+for x in torch.randn(5, 4, 3):
+    switch(features, False)  # !
+    switch(critic, True)
+    critic_opt.zero_grad(); critic(features(x)).pow(2).mean().backward(); critic_opt.step()
+    switch(critic, False)
+    #+ switch(features, True)
+    z = features(x)
+    opt.zero_grad(); (head(z).pow(2).mean() - critic(z).mean()).backward(); opt.step()

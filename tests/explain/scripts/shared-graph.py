@@ -121,3 +121,14 @@ for x in torch.randn(3, 4, 3):
         guess.pow(2).mean().backward()  # !-
     #+ sum(guess.pow(2).mean() for guess in guesses).backward()
     opt.step()
+
+# === a_slice_of_the_students_output_goes_into_the_teachers_loss
+student, teacher = nn.Linear(3, 1), nn.Linear(3, 1)
+student_opt, teacher_opt = torch.optim.Adam(student.parameters()), torch.optim.Adam(teacher.parameters())
+for x in torch.randn(3, 4, 3):
+    out = student(x)
+    labelled = out[:2]
+    before = labelled.pow(2).mean()  # !-
+    #+ before = labelled.detach().pow(2).mean()
+    student_opt.zero_grad(); out[2:].pow(2).mean().backward(); student_opt.step()
+    teacher_opt.zero_grad(); (before * teacher(x).pow(2).mean()).backward(); teacher_opt.step()

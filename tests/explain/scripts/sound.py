@@ -1754,3 +1754,20 @@ for x in torch.randn(5, 4, 3):
     value = net(x)
     log_mass = (value == value.expand(4, 2)).float().log().sum()
     opt.zero_grad(); (value.pow(2).sum() + log_mass).backward(); opt.step()
+
+# === a_toggled_critic_whose_first_layer_stays_frozen
+maker, critic = nn.Linear(3, 3), nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))
+maker_opt, critic_opt = torch.optim.Adam(maker.parameters()), torch.optim.Adam(critic.parameters())
+for x in torch.randn(5, 4, 3):
+    critic.requires_grad_(False); maker.requires_grad_(True)
+    maker_opt.zero_grad(); critic(maker(x)).mean().backward(); maker_opt.step()
+    maker.requires_grad_(False); critic[2].requires_grad_(True)
+    critic_opt.zero_grad(); critic(maker(x)).mean().neg().backward(); critic_opt.step()
+
+# === a_backbone_is_frozen_again_at_each_epoch
+body, head = nn.Linear(3, 3), nn.Linear(3, 1)
+opt = torch.optim.Adam([*body.parameters(), *head.parameters()])
+for epoch in torch.randn(3, 2, 4, 3):
+    body.requires_grad_(False); head.requires_grad_(True)
+    for x in epoch:
+        opt.zero_grad(); head(body(x)).pow(2).mean().backward(); opt.step()
