@@ -23,9 +23,9 @@ def by_model(run: Run, leaves: Iterable[Leaf]) -> dict[nn.Module | None, Kept]:
     wanted, models = set(leaves), dict[nn.Module | None, Kept]()
     for tensor, path in run.variables():
         leaf = run.gradients.leaves.get(tensor)
-        if leaf and leaf in wanted and (_model_on(path) is not None or not leaf.joined_module):
+        if leaf and leaf in wanted and (model_on(path) is not None or not leaf.joined_module):
             wanted.remove(leaf)
-            models.setdefault(_model_on(path), []).append((tensor, path))
+            models.setdefault(model_on(path), []).append((tensor, path))
             if not wanted:
                 break
     return models
@@ -59,6 +59,6 @@ def _where_list_is_made(made: Stack, path: Path) -> Stack:
     return made
 
 
-def _model_on(path: Path) -> nn.Module | None:
+def model_on(path: Path) -> nn.Module | None:
     """The outermost."""
     return next((step.owner for step in path.steps if issubclass(type(step.owner), nn.Module)), None)

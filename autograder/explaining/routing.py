@@ -215,6 +215,8 @@ class Routing:
     def _data_set(self, _function: Any, args: Arguments, _kwargs: Keywords, _result: Any) -> None:
         tensor, values = args
         if caller_of_operation().f_code.co_filename == MODULE_FILE:
+            if values.dtype == torch.float16 and not (leaf := self._gradients.leaf(tensor)).converted_at:
+                leaf.converted_at = self._timeline.site()
             return  # `to`, `cpu` and the like move a parameter, and leave its value as it is
         at = self._timeline.now()
         self._run.needs_watching |= not self._run.writes.is_habit(at)

@@ -38,6 +38,10 @@ def fed_back(place: Place) -> set[str]:
     return {name for store in stores for name in store.target & store.value}
 
 
+def assigned_at(place: Place) -> set[str]:
+    return {name for store in stores_in(place.file) if place.line in store.lines for name in store.target}
+
+
 def may_have_been_skipped(store: Store, before: Place) -> bool:
     """Whether it is in a branch that `before` is not in, as `if cuda: x = x.cuda()` is."""
     return _is_in_branch_without(store.lines.start, before)

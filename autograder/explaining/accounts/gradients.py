@@ -35,6 +35,7 @@ class Leaf:
     was_looked_for: bool = False  # among the variables, for its name
     is_users: bool = False  # the user's own line made it an `nn.Parameter`
     made_at: Site | None = None
+    converted_at: Site | None = None  # to float16, by its module
     joined_module: Event | None = None
     joined_beside: "Stepper | None" = None  # the optimizer that already held the rest of that module
     was_replaced: bool = False  # in its module

@@ -8,6 +8,7 @@ from autograder.explaining.families.constants import Constants
 from autograder.explaining.families.cuts import Cuts
 from autograder.explaining.families.doubling import Doubling
 from autograder.explaining.families.dropped import Dropped
+from autograder.explaining.families.empty_optimizers import EmptyOptimizers
 from autograder.explaining.families.flags import Flags
 from autograder.explaining.families.flat import Flat
 from autograder.explaining.families.freezes import Freezes
@@ -22,6 +23,7 @@ from autograder.explaining.families.non_finite import NonFinite
 from autograder.explaining.families.optimizers import Optimizers
 from autograder.explaining.families.readings import Readings
 from autograder.explaining.families.refusals import Refusals
+from autograder.explaining.families.replicas import Replicas
 from autograder.explaining.families.restarts import Restarts
 from autograder.explaining.families.retention import Retention
 from autograder.explaining.families.reuse import Reuse
@@ -53,6 +55,8 @@ FAMILIES = (
     Freezes,
     Rivals,
     Optimizers,
+    EmptyOptimizers,
+    Replicas,
     Losses,
     Updates,
     Restarts,

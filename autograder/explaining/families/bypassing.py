@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from autograder.explaining.accounts.backward import Backward
+from autograder.explaining.accounts.errors import Failure
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, Related
@@ -38,6 +39,15 @@ class Bypassing(Family):
                 f"Call `{name}.apply(...)`, which supplies `ctx` itself.",
                 (call.at.place, "goes through those operations"),
                 unless="you want autograd's own derivative here",
+            )
+
+    def explain(self, failure: Failure) -> Iterable[Finding]:
+        if failure.says("Legacy autograd function with non-static forward"):
+            yield BYPASSED.at(
+                failure.place,
+                "This line calls an instance of a custom Function. Autograd runs one only through `apply`.",
+                "Call `apply(...)` on the class. Make `forward` and `backward` static methods that take "
+                "`ctx` first, and pass what the constructor took as arguments.",
             )
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:

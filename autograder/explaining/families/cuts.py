@@ -1,5 +1,6 @@
 """A value left the graph, so that a loss has no graph, or a parameter no gradient."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -13,9 +14,10 @@ from autograder.explaining.accounts.gradients import Leaf, Stepper, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import deserves_a_look
 from autograder.explaining.families.idle_steps import SCALER_FOUND_NOTHING
+from autograder.explaining.families.replicas import left_waiting
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, Note, Related, listed
-from autograder.explaining.source import past_switches, past_wrappers
+from autograder.explaining.source import assigned_at, past_switches, past_wrappers
 from autograder.explaining.suspects import DELIBERATE, Suspects, blame, is_frozen_on_purpose
 from autograder.measuring.places import Place
 
@@ -31,6 +33,7 @@ _NO_GRAPH_ERRORS = (
     "does not require grad and does not have a grad_fn",
     "none of output has requires_grad=True",
 )
+_NUMBER_HAS_NO_BACKWARD = re.compile(r"'(float|numpy\.\w+)' object has no attribute 'backward'")
 _NEEDS_GRAD_ERRORS = (
     "a tensor that doesn't require gradient",
     "retain_grad on Tensor that has requires_grad=False",
@@ -145,6 +148,11 @@ class Cuts(Family):
         elif failure.says(SCALER_FOUND_NOTHING) and (optimizer := failure.argument(Optimizer)):
             for exit, leaves in self._suspects.holding_back(gradients.stepper(optimizer).leaves):
                 yield self._starving(exit, leaves, failure.place, is_certain=True)
+        elif waiting := left_waiting(self.run, failure):
+            for exit, leaves in self._suspects.holding_back(waiting):
+                yield self._starving(exit, leaves, failure.place, is_certain=True)
+        elif _NUMBER_HAS_NO_BACKWARD.search(failure.message):
+            yield from self._why_a_number(failure)
         elif self._last_missing and failure.says("NoneType") and self._last_missing[0] in failure.stack:
             yield self._last_missing[1]
 
@@ -232,6 +240,17 @@ class Cuts(Family):
             "was not watched."
         )
         return NO_GRAPH.at(raised, message, fix)
+
+    def _why_a_number(self, failure: Failure) -> Iterable[Finding]:
+        """Numbers cannot be followed. One that is kept under the failing name comes before one for a log."""
+        names = set(re.findall(r"\w+", failure.place.source))
+
+        def evidence(exit: Exit) -> tuple[bool, int]:
+            return any(names & assigned_at(place) for place in exit.first.stack), exit.order
+
+        if exit := max(self.run.exits.loose_numbers(), key=evidence, default=None):
+            effect = "So the loss is a plain number, which has no `backward`."
+            yield cut_at(exit, effect, "there is nothing to differentiate", (failure.place, "raised"))
 
     def _replaced(self, tensor: Tensor, raised: Place) -> Finding | None:
         """A tensor that was computed from a trained leaf, outside the graph, has taken the leaf's place."""

@@ -19,7 +19,7 @@ from autograder.measuring.places import Stack
 from autograder.measuring.reach import everything_under
 
 SCALER_FOUND_NOTHING = "No inf checks were recorded for this optimizer"
-_SCALER_IS_UNUSED = "Attempted step but _scale is None"
+_SCALER_IS_UNUSED = "but _scale is None"
 
 
 class IdleSteps(Family):

@@ -49,6 +49,9 @@ class InPlace(Family):
             yield self._at_the_write(LEAF, failure, message, fix)
         elif failure.says("is a view and", "A view was created in") and failure.says("modified inplace"):
             yield self._protected_view(failure)
+        elif failure.says("Can't detach views in-place"):
+            message = "This line calls `detach_()` on a view, whose history belongs to its base."
+            yield VIEW.at(failure.place, message, "Keep its `.detach()` instead, as in `h = h.detach()`.")
 
     def _out_of_sight(self, failure: Failure) -> Iterable[Finding]:
         """No node shows the tensor: a checkpoint keeps its inputs to itself, and so does a `CopySlices`."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from autograder.explaining.accounts.errors import Failure
 from autograder.explaining.accounts.gradients import Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import deserves_a_look
@@ -36,6 +37,15 @@ class ListedTwice(Family):
                 "List each parameter once: `nn.ModuleList([first, second]).parameters()` leaves out repeats.",
                 (update.at.place if update.at.place != place else None, "steps it"),
                 names=names,
+            )
+
+    def explain(self, failure: Failure) -> Iterable[Finding]:
+        if failure.says("some parameters appear in more than one parameter group"):
+            yield LISTED_TWICE.at(
+                failure.place,
+                "Two of this optimizer's groups have a parameter in common. A model's `parameters()` lists "
+                "those of its parts too, and a tied weight belongs to both its layers.",
+                "Leave out of one group what the other has. Compare parameters with `is`, or by `id`.",
             )
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:

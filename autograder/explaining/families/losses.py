@@ -52,6 +52,7 @@ class Losses(Family):
             set()
         )  # losses that are computed far more often than any backward call
         self._trained_with: set[str] = set()
+        self._loss_terms: set[Site] = set()
 
     def scalar_built(self, scalar: Tensor) -> None:
         run = self.run
@@ -89,6 +90,7 @@ class Losses(Family):
             for term in terms_of(top)
             if term in stamps
         ]
+        self._loss_terms.update(stamp.site for stamp in terms)
         if not terms or (record := self._only_last.get(site, (0, site))) is None:
             return
         loss = terms[0].site
@@ -167,8 +169,8 @@ class Losses(Family):
         )
 
     def _is_passed_over(self, record: _Scalar) -> Finding | None:
-        is_mixed = {site.backpropagated for site in record.terms} == {True, False}
-        is_larger_sum = is_mixed and not record.site.in_library  # a solver sums numbers for its own ends
+        has_more = not all(site.backpropagated for site in record.terms)
+        is_larger_sum = has_more and not self._loss_terms.isdisjoint(record.terms)
         is_separate = bool(record.loss_functions - self._trained_with and record.forward) and not any(
             site.backpropagated for site in record.forward
         )

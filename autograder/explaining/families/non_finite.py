@@ -122,7 +122,8 @@ class NonFinite(Family):
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
         self._remove_hooks()
         finding = self._applied
-        if self._pending and not self.run.gradients.updates and self._calls_with_one == self.run.calls.count:
+        never_updates = not (self.run.gradients.updates or crashed and found)
+        if self._pending and never_updates and self._calls_with_one == self.run.calls.count:
             finding = self._pending[0]
         if finding and not (
             found and self._began_in_forward

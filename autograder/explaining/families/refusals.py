@@ -67,6 +67,9 @@ class Refusals(Family):
             )
             fix = "Drop `out=`, and use the result. If no gradient is wanted, run it under `torch.no_grad()`."
             yield NO_DERIVATIVE.at(failure.place, message, fix)
+        elif failure.says("cannot resize variables that require grad"):
+            message = "This line resizes a tensor that requires grad, which autograd cannot record."
+            yield NO_DERIVATIVE.at(failure.place, message, "Use the result of `reshape`, a slice or `F.pad`.")
         elif backward:
             yield self._failed_node(failure, backward)
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+import torch
+from torch import Tensor
+
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
 from autograder.explaining.accounts.gradients import Leaf, Update
@@ -9,7 +12,7 @@ from autograder.explaining.accounts.nodes import Call
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Kind
+from autograder.explaining.findings import Finding, Kind, innermost
 from autograder.internals.nodes import returns_scalar
 from autograder.measuring.places import Place
 
@@ -17,6 +20,9 @@ SCALER = Kind(
     "scaler-out-of-order", "The gradient scaler's calls are out of order", "14-no-error-still-wrong"
 )
 HALF_SCALED = Kind("scale-mismatch", "The gradient is off by the scaler's factor", "14-no-error-still-wrong")
+IN_HALF = Kind(
+    "half-parameters-scaled", "A gradient scaler needs float32 parameters", "14-no-error-still-wrong"
+)
 
 _SCALE_IT = "Backpropagate the scaled loss: `scaler.scale(loss).backward()`."
 
@@ -24,7 +30,7 @@ _SCALE_IT = "Backpropagate the scaled loss: `scaler.scale(loss).backward()`."
 class Scalers(Family):
     """A scaler multiplies the loss and divides the gradient. Either alone leaves the gradient wrong."""
 
-    kinds = (SCALER, HALF_SCALED)
+    kinds = (SCALER, HALF_SCALED, IN_HALF)
     listens_for_errors = True
 
     def __init__(self, run: Run) -> None:
@@ -73,6 +79,19 @@ class Scalers(Family):
         elif failure.says("but _scale is None") and (call := self.run.gradients.latest):
             message = "This loss does not go through the scaler, which has never been given one to scale."
             yield HALF_SCALED.at(call.at.place, message, _SCALE_IT, (failure.place, "raised"))
+        elif failure.says("Attempting to unscale FP16 gradients"):
+            yield self._in_half(failure)
+
+    def _in_half(self, failure: Failure) -> Finding:
+        leaves = [x for tensor, x in self.run.gradients.leaves.items() if x.stepper and _is_in_half(tensor)]
+        made = (leaf.converted_at or leaf.made_at for leaf in leaves)
+        return IN_HALF.at(
+            innermost(*(site.stack for site in made if site), failure.stack),
+            "Parameters that learn are in float16, and so are their gradients. A scaler refuses to unscale "
+            "those, since the small ones would round to zero again.",
+            "Keep what learns in float32, and let `autocast` run the forward pass in float16.",
+            (failure.place, "raised"),
+        )
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
         for call, unscaled_at in self._only_divided.items():
@@ -85,6 +104,10 @@ class Scalers(Family):
                 unless="you multiply this loss by that factor yourself",
             )
         yield from (_not_unscaled(step, call) for step, call in self._only_multiplied.items())
+
+
+def _is_in_half(tensor: Tensor) -> bool:
+    return tensor.requires_grad and tensor.dtype == torch.float16
 
 
 def _not_unscaled(step: Site, call: Site) -> Finding:

@@ -32,3 +32,17 @@ for x in torch.randn(3, 4, 3):
     #+ rounded = Round.apply(net(x))
     (rounded - 3).pow(2).mean().backward()
     opt.step()
+
+# === an_instance_of_a_function_is_called
+# advice: `apply(...)` on the class
+class Reverse(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x.clone()
+    @staticmethod
+    def backward(ctx, grad):
+        return -grad
+x = torch.ones(3, requires_grad=True)
+y = Reverse()(x)  # !-
+#+ y = Reverse.apply(x)
+y.sum().backward()

@@ -644,3 +644,41 @@ for x in torch.randn(5, 6, 3):
     loss = F.mse_loss(code.detach(), z) + 0.25 * F.mse_loss(z, code.detach())  # !-
     #+ loss = F.mse_loss(code, z.detach()) + 0.25 * F.mse_loss(z, code.detach())
     opt.zero_grad(); loss.backward(); opt.step()
+
+# === a_cut_leaves_ddp_waiting
+import torch.distributed as dist
+dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body, self.head = nn.Linear(3, 2), nn.Linear(2, 1)
+    def forward(self, x):
+        features = self.body(x).detach()  # !-
+        #+ features = self.body(x)
+        return self.head(features)
+net = nn.parallel.DistributedDataParallel(Net())
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+try:
+    for step, x in enumerate(torch.randn(3, 4, 3)):
+        loss = net(x).pow(2).mean()
+        opt.zero_grad(); loss.backward(); opt.step()
+finally:
+    dist.destroy_process_group()
+
+# === backward_on_a_sum_of_items
+net = nn.Linear(3, 1)
+total = 0
+for x in torch.randn(3, 4, 3):
+    error = net(x).pow(2).mean()
+    total += error.item()  # !-
+    #+ total += error
+    print(error.item())
+total.backward()
+
+# === backward_on_a_loss_from_numpy
+net = nn.Linear(3, 1)
+def squared(out):
+    return np.mean(out.detach().numpy() ** 2)  # !-
+    #+ return torch.mean(out**2)
+loss = squared(net(torch.randn(4, 3)))
+loss.backward()

@@ -155,3 +155,13 @@ for batches in torch.randn(6, 2, 5, 4):
         #+ loss.backward()
     loss.backward()  # !-
     opt.step()
+
+# === unscaled_with_no_backward_call
+net = nn.Linear(3, 1)
+opt, scaler = torch.optim.SGD(net.parameters(), lr=0.1), torch.amp.GradScaler("cpu")
+for x in torch.randn(3, 4, 3):
+    opt.zero_grad()
+    loss = net(x).pow(2).mean()
+    #+ scaler.scale(loss).backward()
+    scaler.unscale_(opt)  # !
+    scaler.step(opt); scaler.update()

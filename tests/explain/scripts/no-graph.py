@@ -130,3 +130,10 @@ for x in torch.randn(5, 4, 3):
     #+ switch(features, True)
     z = features(x)
     opt.zero_grad(); (head(z).pow(2).mean() - critic(z).mean()).backward(); opt.step()
+
+# === a_filter_finds_everything_frozen
+net = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1))
+for p in net.parameters():
+    p.requires_grad = False  # !
+#+ net[1].requires_grad_(True)
+opt = torch.optim.Adam(p for p in net.parameters() if p.requires_grad)

@@ -16,3 +16,10 @@ w = torch.ones(2, requires_grad=True)
 bins = w // 0.3  # !-
 #+ bins = w.detach() // 0.3
 (bins * w).exp().sum().backward()
+
+# === an_output_is_resized
+# advice: `reshape`
+out = nn.Linear(3, 4)(torch.ones(3))
+out.resize_(2, 2)  # !-
+#+ out = out.reshape(2, 2)
+out.sum().backward()

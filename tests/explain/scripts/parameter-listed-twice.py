@@ -17,3 +17,10 @@ for x in torch.randn(3, 4, 3):
     opt.zero_grad()
     net(x).pow(2).mean().backward()
     opt.step()
+
+# === the_head_is_in_two_groups
+# advice: Leave out of one group
+net = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1))
+head, rest = list(net[1].parameters()), list(net.parameters())
+#+ rest = [p for p in rest if id(p) not in map(id, head)]
+opt = torch.optim.SGD([{"params": rest}, {"params": head, "lr": 0.1}], lr=0.01)  # !

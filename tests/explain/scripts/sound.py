@@ -1771,3 +1771,12 @@ for epoch in torch.randn(3, 2, 4, 3):
     body.requires_grad_(False); head.requires_grad_(True)
     for x in epoch:
         opt.zero_grad(); head(body(x)).pow(2).mean().backward(); opt.step()
+
+# === a_simulation_tests_a_difference_of_two_numbers
+height, radius = nn.Parameter(torch.tensor(2.0)), nn.Parameter(torch.tensor(0.5))
+opt = torch.optim.SGD([height, radius], lr=0.01)
+for _ in range(5):
+    position = height.exp()
+    has_landed = position - radius.sin() < 0
+    loss = (position * radius - has_landed.float()).pow(2)
+    opt.zero_grad(); loss.backward(); opt.step()

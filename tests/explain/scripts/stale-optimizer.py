@@ -618,3 +618,43 @@ opt = torch.optim.Adam(parts["net"].parameters())
 for x in torch.randn(4, 4, 3):
     opt.zero_grad(); parts["net"](x).pow(2).mean().backward(); opt.step()
 saved = {"net": parts["net"].state_dict()}
+
+# === all_layers_in_a_plain_list
+# advice: `nn.ModuleList`
+class Stack(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = []  # !-
+        #+ self.layers = nn.ModuleList()
+        for _ in range(2):
+            self.layers.append(nn.Linear(3, 3))
+net = Stack()
+opt = torch.optim.Adam(net.parameters())
+
+# === the_only_weight_is_a_plain_tensor
+# advice: wrap it in `nn.Parameter`
+class Line(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.slope = torch.ones(3, requires_grad=True)  # !-
+        #+ self.slope = nn.Parameter(torch.ones(3))
+net = Line()
+opt = torch.optim.Adam(net.parameters())
+
+# === the_only_weight_is_converted_after_it_is_wrapped
+# advice: wrap it in `nn.Parameter` last
+class Line(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.slope = nn.Parameter(torch.ones(3)).double()  # !-
+        #+ self.slope = nn.Parameter(torch.ones(3).double())
+net = Line()
+opt = torch.optim.Adam(net.parameters())
+
+# === parameters_are_counted_and_so_used_up
+# advice: `list(...)`
+net = nn.Linear(3, 1)
+weights = net.parameters()  # !-
+#+ weights = list(net.parameters())
+print(sum(p.numel() for p in weights))
+opt = torch.optim.Adam(weights)  # !

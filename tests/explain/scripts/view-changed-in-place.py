@@ -23,3 +23,13 @@ net = nn.Sequential(
 )
 net[0].register_full_backward_hook(lambda *_: None)
 net(torch.ones(3, 2, requires_grad=True)).sum().backward()
+
+# === the_last_output_is_detached_in_place
+# advice: Keep its `.detach()`
+net, state = nn.Linear(3, 3), torch.zeros(3)
+for x in torch.randn(3, 4, 3):
+    out = net(x + state)
+    out.sum().backward()
+    state = out[-1]
+    state.detach_()  # !-
+    #+ state = state.detach()
