@@ -30,6 +30,8 @@ _COPIES = {"tensor", "as_tensor", "asarray", "new_tensor"}
 _USE_NO_VALUES = {"size", "dim", "numel", "backward", "grad", "new", "detach_", "__len__", "__hash__"}
 _SHAPE_FROM_SECOND = {"to", "type_as", "view_as", "expand_as", "reshape_as"}
 _VIEW_ATTRIBUTES = {"get T", "get mT", "get H", "get mH", "get real", "get imag"}
+_COLLECTIVES = ("all_gather", "all_to_all", "reduce_scatter")  # each fills its first argument from its second
+_COLLECTIVES_MODULE = "torch.distributed.distributed_c10d"
 _LOOK_AT_GRADIENTS = {"register_hook", "retain_grad", "register_post_accumulate_grad_hook"}
 
 
@@ -65,6 +67,8 @@ class Routing:
         }
         if function is SET_GRAD_MODE:
             return self._grad_mode_set
+        if name.startswith(_COLLECTIVES) and getattr(function, "__module__", "") == _COLLECTIVES_MODULE:
+            return self._collective
         if name in special:
             return special[name]
         if (
@@ -123,7 +127,7 @@ class Routing:
             if tensor.is_leaf and tensor.requires_grad:
                 if isinstance(tensor, nn.Parameter):
                     if (leaf := self._gradients.leaf(tensor)).first_used < 0:
-                        leaf.first_used = stamp.clock
+                        leaf.first_used, leaf.first_used_at = stamp.clock, stamp.site
                         self._nodes.met_new_weight(stamp)
                     if not stamp.uses_parameter:
                         stamp.weight, stamp.uses_parameter = id(tensor), True
@@ -252,6 +256,10 @@ class Routing:
         self._exits.copied(data, ".new_tensor" if is_method else f"torch.{function.__name__}", result)
         if result.is_inference() and (off := self._exits.grad_off):
             self._run.writes.made_for_inference(result, off[0])
+
+    def _collective(self, function: Any, args: Arguments, _kwargs: Keywords, _result: Any) -> None:
+        if len(args) > 1 and torch.is_grad_enabled():  # with it off, the sender has chosen to have no graph
+            self._exits.exchanged(args[1], function.__name__, args[0])
 
     def _grad_mode_set(self, _function: Any, args: Arguments, _kwargs: Keywords, _result: Any) -> None:
         caller, restores = asker_for_grad_mode(caller_of_operation())

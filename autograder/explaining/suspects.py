@@ -18,7 +18,6 @@ class Suspects:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._reached_loss: dict[Exit, set[Site]] = defaultdict(set)  # with the calls of those losses
-        self._followed: set[Exit] = set()  # as tensors; the others are guesses
         self._untrained: dict[Site, list[Leaf]] = {}  # the parameters of each call that no optimizer holds
 
     def note(self, backward: Backward) -> None:
@@ -41,8 +40,8 @@ class Suspects:
             for exit, function, is_scalar, _ in stamp.constants:
                 followed.add(exit)
                 exit.is_only_a_target &= function.endswith("_loss") or "sub" in function and not is_scalar
-        self._followed |= followed
         for exit in followed:
+            exit.reached_a_loss = True
             self._reached_loss[exit].add(call.at.site)
         if loose := exits.loose_numbers():
             # A number cannot be followed. It is taken for a log if it sums up many, or came after the loss.
@@ -73,7 +72,7 @@ class Suspects:
             is_trained, is_accident, *lateness = blame(exit)
             return (
                 is_in_own_loss,
-                exit in self._followed,
+                exit.reached_a_loss,
                 is_trained,
                 is_accident,
                 all_starve(exit),
@@ -84,7 +83,7 @@ class Suspects:
             if trains_a_copy and exit.way in ("discrete", "no_grad"):
                 continue  # the optimizer's own network only acts, or gives targets
             is_occasional = stepper is not None and 2 * exit.iterations < stepper.steps
-            if exit not in self._followed and is_occasional and not all_starve(exit):
+            if not exit.reached_a_loss and is_occasional and not all_starve(exit):
                 continue  # as for a plot: it is only a guess, and explains too little
             if behind := [leaf for leaf in left if _holds_back(exit, leaf)]:
                 yield exit, behind
@@ -93,7 +92,8 @@ class Suspects:
 
     def beside(self, exit: Exit, leaf: Leaf) -> list[Exit]:
         """The others that stand between the leaf and one of the same losses."""
-        others = (other for other in self._followed if other is not exit and _holds_back(other, leaf))
+        followed = (other for other in self._reached_loss if other.reached_a_loss)
+        others = (other for other in followed if other is not exit and _holds_back(other, leaf))
         calls = self._reached_loss[exit]
         # What went on to Python or NumPy is only guessed to have come back.
         return [other for other in others if self._reached_loss[other] & calls and not other.size]

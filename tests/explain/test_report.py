@@ -45,6 +45,8 @@ def test_a_sound_run_is_cleared_with_its_counts():
         ("frozen_backbones_optimizer_steps_along", "body.requires_grad_(False)", "freezes parameters"),
         ("only_the_head_is_thawed_in_a_function", "net.requires_grad_(False)", "freezes parameters"),
         ("straight_through_function", "return grad.clamp", "gradcheck"),
+        ("a_layer_whose_output_is_dropped", "self.spare(hidden)", "`net.spare.bias`, but no loss takes"),
+        ("a_layer_that_is_never_run", "self.spare =", "`net.spare.bias`, which no loss uses"),
         ("adam_built_for_each_task", "optim.Adam", "without the old state"),
         ("first_order_maml_in_a_comprehension", "autograd.grad", "without `create_graph=True`"),
         ("first_order_maml_over_several_tasks", "autograd.grad", "without `create_graph=True`"),

@@ -30,7 +30,18 @@ from autograder.measuring.reach import everything_under
 from autograder.measuring.variables import locals_of
 
 Way = Literal[
-    "copy", "number", "data", "detach", "no_grad", "function", "sample", "discrete", "gradient", "frozen"
+    "copy",
+    "number",
+    "data",
+    "detach",
+    "no_grad",
+    "function",
+    "sample",
+    "discrete",
+    "gradient",
+    "frozen",
+    "opaque",
+    "collective",
 ]
 
 
@@ -60,6 +71,7 @@ class Exit:
     variables: set[Site] = field(default_factory=set)  # for a gradient, the sites of what it is taken by
     truncates: bool = False  # it has taken a value from an earlier step, or one that a call had run
     took_spent: bool = False  # its latest value had been backpropagated
+    reached_a_loss: bool = False  # as a tensor; that a number did is only a guess
     took_difference: bool = False
     became_discrete: bool = False
 
@@ -196,6 +208,8 @@ class Exits:
             origins |= {self._leave(site, way, name, sources, result)}
         elif sources and not is_continuous and by_user():
             origins |= {self._leave(self._timeline.site(), "discrete", name.strip("_"), sources, None)}
+        elif sources and first is result and not result.requires_grad and by_user():
+            origins |= {self._leave(self._timeline.site(), "opaque", name.strip("_"), sources, None)}
         elif not is_continuous and any(found.way in ("no_grad", "sample") for found in origins):
             # Scores that only pick a winner would give no gradient with grad mode on either.
             origins = frozenset({self.at(self._timeline.site(), "discrete", name.strip("_"))})
@@ -206,6 +220,14 @@ class Exits:
         if origins and by_user():
             origins = frozenset(found for found in _without_gradients(origins) if found.way != "sample")
         self.mark(result, origins)
+
+    def exchanged(self, sent: Any, operation: str, received: Any) -> None:
+        """Between ranks. What comes back has no graph, even to this rank's own part."""
+        tensors = tensors_in([sent])
+        origins = self.origins_of(tensors)
+        if sources := [tensor for tensor in tensors if tensor.requires_grad]:
+            origins |= {self._leave(self._timeline.site(), "collective", operation, sources, None)}
+        self.mark(received, origins)
 
     def saved_as_state(self, tensor: Tensor, result: Tensor) -> None:
         if tensor.requires_grad:

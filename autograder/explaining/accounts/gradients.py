@@ -45,6 +45,7 @@ class Leaf:
     frozen_since: Event | None = None  # when that line first did so
     is_frozen_in_a_loop: bool = False  # that line has done so again, after a backward call
     first_used: int = -1  # the clock when it first went into a graph
+    first_used_at: Site | None = None
     reached: int = -1  # the clock of the last call that gave a derivative by it
     is_probed: bool = False  # autograd.grad has been asked about a graph that it is part of
     stepper: "Stepper | None" = None  # the latest optimizer to take it

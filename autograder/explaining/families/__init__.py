@@ -34,6 +34,7 @@ from autograder.explaining.families.targets import Targets
 from autograder.explaining.families.twins import Twins
 from autograder.explaining.families.unapplied import Unapplied
 from autograder.explaining.families.unmarked import Unmarked
+from autograder.explaining.families.unreached import Unreached
 from autograder.explaining.families.updates import Updates
 from autograder.explaining.families.wasted_phases import WastedPhases
 from autograder.explaining.families.zero_rates import ZeroRates
@@ -53,6 +54,7 @@ FAMILIES = (
     Flat,
     Leaves,
     Freezes,
+    Unreached,
     Rivals,
     Optimizers,
     EmptyOptimizers,

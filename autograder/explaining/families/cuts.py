@@ -70,6 +70,15 @@ _WAYS = {
         "compute the loss from the values before this operation (logits, or a softmax of them), or keep the "
         "hard values with a straight-through estimate, `soft + (hard - soft).detach()`",
     ),
+    "opaque": (
+        "`{}` has no derivative, so its result has no graph.",
+        "build the value from operations that have one",
+    ),
+    "collective": (
+        "`{}` fills its output with values alone. Not even this rank's own part keeps its graph.",
+        "use the function of that name in `torch.distributed.nn.functional`, or put this rank's own tensor "
+        "back in its place in the output",
+    ),
     "gradient": (
         "`{}` runs without `create_graph=True`, so the gradient that it gives has no graph.",
         "pass `create_graph=True`",

@@ -682,3 +682,42 @@ def squared(out):
     #+ return torch.mean(out**2)
 loss = squared(net(torch.randn(4, 3)))
 loss.backward()
+
+# === features_gathered_from_all_ranks
+# advice: put this rank's own tensor back
+import torch.distributed as dist
+dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+net, temperature = nn.Linear(3, 2), nn.Parameter(torch.ones(()))
+opt = torch.optim.SGD([*net.parameters(), temperature], lr=0.1)
+try:
+    for x in torch.randn(4, 4, 3):
+        z = net(x)
+        parts = [torch.zeros_like(z)]
+        dist.all_gather(parts, z)  # !
+        #+ parts[dist.get_rank()] = z
+        opt.zero_grad(); (temperature * torch.cat(parts)).pow(2).mean().backward(); opt.step()
+finally:
+    dist.destroy_process_group()
+
+# === features_gathered_by_the_differentiable_function
+# advice: `torch.distributed.nn.functional`
+import torch.distributed as dist
+import torch.distributed.nn.functional as with_graph
+dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+try:
+    z = nn.Linear(3, 2)(torch.randn(4, 3))
+    parts = [torch.zeros_like(z)]  # -
+    dist.all_gather(parts, z)  # !-
+    #+ parts = with_graph.all_gather(z)
+    torch.cat(parts).pow(2).mean().backward()
+finally:
+    dist.destroy_process_group()
+
+# === a_grid_up_to_a_learned_end
+# advice: operations that have one
+end, net = nn.Parameter(torch.ones(())), nn.Linear(4, 1)
+opt = torch.optim.SGD([end, *net.parameters()], lr=0.1)
+for _ in range(4):
+    grid = torch.linspace(0, end, 4)  # !-
+    #+ grid = end * torch.linspace(0, 1, 4)
+    opt.zero_grad(); net(grid).pow(2).mean().backward(); opt.step()

@@ -1780,3 +1780,28 @@ for _ in range(5):
     has_landed = position - radius.sin() < 0
     loss = (position * radius - has_landed.float()).pow(2)
     opt.zero_grad(); loss.backward(); opt.step()
+
+# === a_layer_whose_output_is_dropped
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body, self.spare = nn.Linear(3, 3), nn.Linear(3, 3)
+    def forward(self, x):
+        hidden = self.body(x)
+        self.spare(hidden)
+        return hidden
+net = Net()
+opt = torch.optim.Adam(net.parameters())
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+
+# === a_layer_that_is_never_run
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Linear(3, 3)
+        self.spare = nn.Linear(3, 3)
+net = Net()
+opt = torch.optim.Adam(net.parameters())
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); net.body(x).pow(2).mean().backward(); opt.step()
