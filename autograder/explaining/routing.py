@@ -95,6 +95,8 @@ class Routing:
             else:
                 name = getattr(function, "__name__", "")
                 self._exits.unrecorded(name, args[:1] if name in _SHAPE_FROM_SECOND else args, result)
+                if len(args) == 2 and type(args[1]) is float and name.strip("_") in ADDITIONS:
+                    self._exits.took_in_number(args[1], output)
                 if output.is_inference() and torch.is_inference_mode_enabled():
                     off = self._exits.grad_off
                     self._run.writes.made_for_inference(output, off[0] if off else None)
@@ -294,6 +296,8 @@ class Routing:
             return
         if args[1] is not None and not leaf.stepper and by_user():
             self._gradients.assigned_in_vain = self._timeline.site()
+        elif args[1] is not None and self._run.calls.latest and by_user():
+            self._gradients.assigned(leaf, args[1], self._run.calls.latest)
         if args[1] is None and leaf.stepper:
             self._gradients.clearing_began(leaf.stepper)
         if args[1] is None and leaf.waiting:

@@ -151,6 +151,12 @@ class Exits:
                 found.append(exit)
         return found
 
+    def took_in_number(self, addend: float, total: Tensor) -> None:
+        """A sum with no graph, which may yet be added to a loss."""
+        if self._gave_numbers and total.numel() == 1 and by_user():
+            behind = self.behind_addend(self._timeline.site(), addend)
+            self.mark(total, self.origins_of([total]).union(behind))
+
     def mark(self, result: Any, origins: Origins) -> None:
         if origins:
             for tensor in tensors_in([result]):

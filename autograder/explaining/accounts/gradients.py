@@ -53,6 +53,7 @@ class Leaf:
     fed_from: set[Site] = field(default_factory=set)  # all such calls
     grad_was_read: bool = False
     waiting: dict[Site, Call] = field(default_factory=dict)  # in its .grad, and not yet applied
+    assigned_from: Call | None = None  # the latest call, when its .grad was last set by hand
     spent_by: Event | None = None  # the update that applied what else is in its .grad
     grad_mark: tuple[int, int] = (0, 0)  # the serial number and version of its .grad, when last seen
     lost: Discard | None = None
@@ -75,6 +76,11 @@ class Leaf:
     def was_loaded(self) -> bool:
         """Values have been copied into it, as from a checkpoint."""
         return self.overwritten >= 0
+
+    @property
+    def lost_all(self) -> bool:
+        """Its gradients were set by hand, and each was cleared before a step could apply it."""
+        return bool(self.lost and not (self.was_applied or self.lost.call.accumulates))
 
     @property
     def has_learned(self) -> bool:
@@ -233,6 +239,11 @@ class Gradients:
                 leaf.reached, leaf.grad_was_read = call.at.clock, False
                 leaf.grad_mark, leaf.version = self._mark(grad), version_of(tensor)
 
+    def assigned(self, leaf: Leaf, grad: Tensor, latest: Call) -> None:
+        """The program has set `.grad` itself. That is taken for the latest call's result."""
+        if not leaf.waiting and _has_values(grad):
+            leaf.assigned_from = latest
+
     def start_afresh(self, just_stepped: Optimizer | None, last_call: int) -> None:
         """After calls that were not entered, all that is known is what has been spent since the last."""
         self.has_lost_track = True
@@ -275,7 +286,9 @@ class Gradients:
             if leaf.waiting:
                 self._catch_up(tensor, leaf)
                 self.cleared(leaf, site := site or self._timeline.site())
-            leaf.spent_by = None
+            if leaf.assigned_from and not leaf.was_applied:
+                leaf.lost = Discard(leaf.assigned_from, site := site or self._timeline.site(), False)
+            leaf.spent_by = leaf.assigned_from = None
 
     # Updates
 

@@ -29,6 +29,7 @@ from autograder.explaining.families.retention import Retention
 from autograder.explaining.families.reuse import Reuse
 from autograder.explaining.families.rivals import Rivals
 from autograder.explaining.families.scalers import Scalers
+from autograder.explaining.families.self_copies import SelfCopies
 from autograder.explaining.families.snapshots import Snapshots
 from autograder.explaining.families.targets import Targets
 from autograder.explaining.families.twins import Twins
@@ -45,6 +46,7 @@ FAMILIES = (
     Dropped,
     InPlace,
     Flags,
+    SelfCopies,
     LostUpdates,
     Bypassing,
     IdleSteps,

@@ -217,6 +217,8 @@ class Constants(Family):
         is_term |= exit.way == "no_grad" and any(leaf in exit.behind_graph for _, leaf in backward.leaves)
         added = [(c, node) for c, node in sums if c.is_scalar or is_term]
         tensors = [use for use in uses if not use[0].is_number]
+        if exit.way in ("copy", "number") and any(c.is_scalar for c, _ in added):
+            return True  # nobody leaves the graph in those ways for the sake of a term
         # A value that also shapes the rest of the loss, as a softmax's shift does, is not dead.
         return bool(tensors) and all(use in added for use in tensors) or any(c.is_number for c, _ in added)
 

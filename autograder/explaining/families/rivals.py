@@ -27,7 +27,9 @@ class Rivals(Family):
         orphans = {id(x): leaf for x, leaf in backward.leaves if leaf.is_parameter and not leaf.stepper}
         if orphans and any(leaf.stepper for _, leaf in backward.leaves):
             under = gathered(reach, lambda node: [id(reach.leaves.get(node)) in orphans])
-            if all(True in under[term] for term in summands(reach) if term in reach.operations):
+            trained = {id(x) for x, leaf in backward.leaves if leaf.stepper}
+            feeds_it = any(True in under[node] for node, x in backward.stamps.items() if x.weight in trained)
+            if feeds_it and all(True in under[term] for term in summands(reach) if term in reach.operations):
                 self._upstream[call.at.site] = list(orphans.values())
 
     def before_update(self, update: Update) -> None:

@@ -1,7 +1,7 @@
 """What a loss should take as given keeps its graph, so the gradient flows into it too.
 
-Whether a `detach` is missing depends on the method, so only two shapes of loss are read, both from
-reinforcement learning: a bootstrapped target, and an advantage that weights a log-probability.
+Whether a `detach` is missing depends on the method, so only three shapes of loss are read: a bootstrapped
+target, an advantage that weights a log-probability, and a binary cross-entropy's target.
 """
 
 from collections.abc import Iterable, Sequence
@@ -47,6 +47,9 @@ class Targets(Family):
         for regression in regressions:
             if target := _bootstrapped(regression, reach):
                 self._found[stamps[target].site] = _bootstrapped_target(target, regression, backward)
+        for term in (term for term in terms if operation_of(term).startswith("BinaryCrossEntropy")):
+            if target := _computed_target(term, backward):
+                self._found[stamps[target].site] = _attached_label(target, term, backward)
         fitted = _Sum.of([child for term in regressions for child in reach.operations[term]], reach)
         for product in (term for term in terms if regressions and operation_of(term) == "Mul"):
             if advantage := _advantage(product, fitted, backward):
@@ -116,6 +119,26 @@ def _advantage(product: Node, fitted: _Sum, backward: Backward) -> Node | None:
         if is_log_probability and weight.parts.isdisjoint(everything_under([other]).operations):
             return min(differences, key=lambda node: stamps[node].clock)
     return None
+
+
+def _computed_target(loss: Node, backward: Backward) -> Node | None:
+    """A cross-entropy's second operand, if it comes from what the first one trains."""
+    sides = backward.reach.operations[loss]
+    if len(sides) != 2 or sides[1] not in backward.stamps:
+        return None
+    predicting, labelling = (everything_under([side]).leaves.keys() for side in sides)
+    return None if predicting.isdisjoint(labelling) or not labelling <= predicting else sides[1]
+
+
+def _attached_label(target: Node, loss: Node, backward: Backward) -> Finding:
+    return ATTACHED_TARGET.at(
+        backward.stamps[target].place,
+        "This line builds a cross-entropy's target from the network's own output, and keeps its graph. So "
+        "the step also moves the target, to wherever the loss is lowest.",
+        "Compute the target under `torch.no_grad()`, or detach it.",
+        (backward.stamps[loss].place, "compares the two"),
+        unless="the loss is meant to train both sides, as a consistency loss may",
+    )
 
 
 def _bootstrapped_target(target: Node, loss: Node, backward: Backward) -> Finding:

@@ -30,6 +30,7 @@ class Unapplied(Family):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._applied: set[Site] = set()  # calls that some optimizer has stepped on
+        self._calls_before: weakref.WeakKeyDictionary[Stepper, dict[Site, Site]] = weakref.WeakKeyDictionary()
         self._wasted: weakref.WeakKeyDictionary[Stepper, tuple[int, Discard]] = weakref.WeakKeyDictionary()
 
     def after_backward(self, backward: Backward) -> None:
@@ -47,6 +48,8 @@ class Unapplied(Family):
         stepper, latest = update.stepper, self.run.gradients.latest
         if stepper and latest and latest.was_applied:
             self._applied.add(latest.at.site)
+        if stepper and latest:
+            self._calls_before.setdefault(stepper, {})[update.at.site] = latest.at.site
         if stepper and stepper.thrown_away:
             self._wasted[stepper] = self._wasted.get(stepper, (0,))[0] + 1, stepper.thrown_away
             stepper.thrown_away = None
@@ -144,6 +147,16 @@ class Unapplied(Family):
         is_thrown_away = stepper.cleared_at >= 0 and any(leaf.lost for leaf in fed)
         if not is_thrown_away and (serves_others or self.run.was_cut_short):
             return None
+        if step := self._step_in_its_place(call.at.site):
+            return STALE_OPTIMIZER.at(
+                parting(step.stack, call.at.stack),
+                "This optimizer has a loss and a step of its own elsewhere. The call before this step gives "
+                "gradients to another optimizer's parameters, and that one never steps.",
+                "Was another optimizer meant? Then step that one.",
+                (call.at.place, "computes those gradients"),
+                (stepper.built.place if stepper.built else None, "builds the optimizer that never steps"),
+                unless="that optimizer's first step is meant to come later than this run went",
+            )
         finding = NEVER_STEPPED.at(
             call.at.place,
             "This call computes gradients for an optimizer's parameters, time after time, and that "
@@ -153,3 +166,11 @@ class Unapplied(Family):
             unless="its first step is meant to come later than this run went",
         )
         return at_uncalled(finding, "step", call.at.stack)
+
+    def _step_in_its_place(self, call: Site) -> Site | None:
+        """One that follows the call, by an optimizer that also steps at another line after another call."""
+        for calls in self._calls_before.values():
+            has_another_turn = len(set(calls.values())) > 1 and len({step.place for step in calls}) > 1
+            if has_another_turn and call in calls.values():
+                return next(step for step, before in calls.items() if before is call)
+        return None

@@ -55,3 +55,29 @@ for x in torch.randn(6, 4, 3):
     pull = sum((p - anchor).pow(2).sum() for p, anchor in zip(net.parameters(), anchors))
     (net(x).pow(2).mean() + pull).backward()
     opt.step()
+
+# === the_target_network_is_a_second_name
+# advice: `copy.deepcopy`
+online = nn.Linear(3, 1)
+target = online  # !-
+#+ target = copy.deepcopy(online)
+opt = torch.optim.SGD(online.parameters(), lr=0.1)
+for step, x in enumerate(torch.randn(6, 4, 3)):
+    opt.zero_grad(); F.mse_loss(online(x), 1 + target(-x).detach()).backward(); opt.step()
+    if step % 2:
+        target.load_state_dict(online.state_dict())
+
+# === an_agents_two_attributes_are_one_network
+class Agent:
+    def __init__(self, net):
+        self.net = net
+        self.slow = self.net  # !-
+        #+ self.slow = copy.deepcopy(self.net)
+    def sync(self):
+        for new, old in zip(self.net.parameters(), self.slow.parameters()):
+            old.data.copy_(new.data)
+agent = Agent(nn.Linear(3, 1))
+opt = torch.optim.SGD(agent.net.parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    agent.sync()
+    opt.zero_grad(); F.mse_loss(agent.net(x), 1 + agent.slow(-x).detach()).backward(); opt.step()

@@ -75,3 +75,12 @@ for x in torch.randn(5, 4, 3):
     second(x).pow(2).mean().backward()
     reset()  # !-
     opt_second.step()
+
+# === gradients_set_by_hand_are_cleared_before_the_step
+weight = torch.randn(3, requires_grad=True)
+opt = torch.optim.SGD([weight], lr=0.1)
+for x in torch.randn(5, 4, 3):
+    (weight.grad,) = torch.autograd.grad((x @ weight).pow(2).mean(), weight)
+    print(weight.softmax(0).data.numpy())
+    opt.zero_grad()  # !-
+    opt.step()

@@ -721,3 +721,23 @@ for _ in range(4):
     grid = torch.linspace(0, end, 4)  # !-
     #+ grid = end * torch.linspace(0, 1, 4)
     opt.zero_grad(); net(grid).pow(2).mean().backward(); opt.step()
+
+# === a_number_is_added_to_a_sum_of_zeros_that_joins_the_loss
+net = nn.Linear(3, 2)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(5, 4, 3):
+    out, of_class = net(x), torch.zeros(1)
+    of_class += F.mse_loss(out[:, 1], x[:, 1]).item()  # !-
+    #+ of_class += F.mse_loss(out[:, 1], x[:, 1])
+    of_class *= 0.5
+    opt.zero_grad(); (F.l1_loss(out[:, 0], x[:, 0]) + of_class).backward(); opt.step()
+
+# === a_copied_box_gives_a_term_and_a_target
+net = nn.Linear(3, 2)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(5, 4, 3):
+    out = net(x)
+    box = torch.tensor(out[:, 0].sigmoid())  # !-
+    #+ box = out[:, 0].sigmoid()
+    loss = F.binary_cross_entropy_with_logits(out[:, 1], box.detach()) + (1 - box).mean()
+    opt.zero_grad(); loss.backward(); opt.step()

@@ -1805,3 +1805,26 @@ net = Net()
 opt = torch.optim.Adam(net.parameters())
 for x in torch.randn(4, 4, 3):
     opt.zero_grad(); net.body(x).pow(2).mean().backward(); opt.step()
+
+# === a_target_network_shares_its_trunk
+trunk = nn.Linear(3, 3)
+online, target = (nn.Sequential(trunk, nn.Linear(3, 1)) for _ in range(2))
+opt = torch.optim.SGD(online.parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); F.mse_loss(online(x), 1 + target(-x).detach()).backward(); opt.step()
+    target.load_state_dict(online.state_dict())
+
+# === part_of_a_state_is_replaced_under_a_second_name
+net = nn.Linear(3, 1)
+model = net
+state = model.state_dict()
+state.update(bias=torch.ones(1))
+net.load_state_dict(state)
+net(torch.ones(3)).backward()
+
+# === a_learned_label_and_a_teachers_label
+net, teacher, labels = nn.Linear(3, 1), nn.Linear(3, 1), torch.zeros(4, 1, requires_grad=True)
+opt = torch.optim.SGD([*net.parameters(), labels], lr=0.1)
+for x in torch.randn(4, 4, 3):
+    losses = (F.binary_cross_entropy_with_logits(net(x), y.sigmoid()) for y in (labels, teacher(x)))
+    opt.zero_grad(); sum(losses).backward(); opt.step()

@@ -658,3 +658,25 @@ weights = net.parameters()  # !-
 #+ weights = list(net.parameters())
 print(sum(p.numel() for p in weights))
 opt = torch.optim.Adam(weights)  # !
+
+# === the_critics_optimizer_holds_the_generator_under_a_toggle
+maker, critic = nn.Linear(3, 3), nn.Linear(3, 1)
+maker_opt = torch.optim.Adam(maker.parameters())
+critic_opt = torch.optim.Adam(maker.parameters())  # !-
+#+ critic_opt = torch.optim.Adam(critic.parameters())
+for x in torch.randn(5, 4, 3):
+    maker_opt.zero_grad(); critic(maker(x)).pow(2).mean().backward(); maker_opt.step()
+    loss = critic(x).pow(2).mean() + critic(maker(x).detach()).sub(1).pow(2).mean()
+    critic_opt.zero_grad(); loss.backward(); critic_opt.step()
+
+# === the_generators_phase_steps_the_critics_optimizer
+maker, critic = nn.Linear(3, 3), nn.Linear(3, 1)
+maker_opt, critic_opt = torch.optim.Adam(maker.parameters()), torch.optim.Adam(critic.parameters())
+for x in torch.randn(6, 4, 3):
+    maker_opt.zero_grad(); critic_opt.zero_grad()
+    (critic(maker(x).detach()) - critic(x)).mean().backward()
+    critic_opt.step()
+    maker_opt.zero_grad(); critic_opt.zero_grad()
+    critic(maker(x)).mean().neg().backward()
+    critic_opt.step()  # !-
+    #+ maker_opt.step()

@@ -48,3 +48,14 @@ for states in torch.randn(4, 5, 3):
         ahead = reward + 0.9 * ahead  # !
         returns.insert(0, ahead)
     opt.zero_grad(); (torch.cat(returns) - torch.cat(values)).pow(2).mean().backward(); opt.step()
+
+# === an_overlap_is_the_target_of_a_confidence
+net = nn.Linear(3, 2)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(5, 4, 3):
+    out = net(x)
+    overlap, label = out[:2, 0].sigmoid(), torch.zeros(4)
+    label[:2] = overlap  # !-
+    #+ label[:2] = overlap.detach()
+    loss = F.binary_cross_entropy_with_logits(out[:, 1], label) + (1 - overlap).mean()
+    opt.zero_grad(); loss.backward(); opt.step()
