@@ -72,6 +72,7 @@ class Exit:
     truncates: bool = False  # it has taken a value from an earlier step, or one that a call had run
     took_spent: bool = False  # its latest value had been backpropagated
     reached_a_loss: bool = False  # as a tensor; that a number did is only a guess
+    is_meeting_leaves: bool = False  # its last look found new ones: the line may serve several models in turn
     took_difference: bool = False
     became_discrete: bool = False
 
@@ -324,7 +325,7 @@ class Exits:
             found.took_spent = stamp.passed is not None and stamp.passed.accumulates
             found.truncates |= stamp.passed is not None or stamp.iteration < found.iteration
             found.sources[built] = times = found.sources.get(built, 0) + 1
-            if deserves_a_look(times):
+            if deserves_a_look(times) or found.is_meeting_leaves:
                 tops.append(node)
                 found.took_difference = operation_of(node) == "Sub"
                 found.is_per_sample_loss = is_per_sample_loss(node)
@@ -334,6 +335,7 @@ class Exits:
                     found.is_summary = any(map(is_reduction, terms))
         if tops:
             leaves = list(map(gradients.leaf, everything_under(tops).leaves.values()))
+            found.is_meeting_leaves = any(leaf.stepper and leaf not in found.leaves for leaf in leaves)
             found.leaves.update(leaves)
             found.behind_graph.update(leaves)
         return found

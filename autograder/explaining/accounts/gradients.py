@@ -264,10 +264,11 @@ class Gradients:
     def cleared(self, leaf: Leaf, site: Site, by_hand: bool = False) -> None:
         for call in leaf.waiting.values():
             if leaf.stepper:
-                leaf.lost = Discard(call, site, by_hand)
+                lost = Discard(call, site, by_hand)
+                leaf.lost = leaf.lost if leaf.lost_all else lost
                 call.waiting_in -= 1
                 if not (call.waiting_in or call.was_used):
-                    leaf.stepper.thrown_away = leaf.lost
+                    leaf.stepper.thrown_away = lost
         leaf.waiting.clear()
         leaf.spent_by = None
 

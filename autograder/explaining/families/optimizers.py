@@ -122,11 +122,17 @@ class Optimizers(Family):
             if not all(leaf.is_trained for leaf in sign.leaves)
             and not (sign.is_weak and idle and not idle.is_idle)  # it found work after all
         ]
-        chosen = [finding for sign, _, finding in standing if not sign.is_weak]
+        # An optimizer with no work, whose loss reaches those parameters, was the one meant to hold them.
+        claimed = {leaf for sign, idle, _ in standing if sign.is_weak and idle for leaf in sign.leaves}
+        chosen = [
+            finding
+            for sign, _, finding in standing
+            if not sign.is_weak and (found or sign.at or not claimed.issuperset(sign.leaves))
+        ]
         if not (chosen or found):
             # Any optimizer could take them. One that has no work of its own was the one meant to.
             chosen = [finding for _, _, finding in sorted(standing, key=lambda entry: entry[1] is None)]
-        return first_of_each(chosen, lambda finding: finding.names)
+        return first_of_each(chosen, lambda finding: frozenset(finding.names))
 
     def assumptions(self) -> Iterable[Related]:
         left: dict[Place, list[str]] = defaultdict(list)
@@ -172,7 +178,8 @@ class Optimizers(Family):
         latest = self._latest
         stepper = update.stepper
         has_been_frozen = stepper and stepper.frozen_at and any(leaf.was_applied for leaf in stepper.frozen)
-        if latest and not (update.applied or has_been_frozen):
+        had_its_own = stepper and any(leaf.lost_all for leaf in stepper.leaves)
+        if latest and not (update.applied or has_been_frozen or had_its_own):
             message = "At its last steps, this optimizer had no new gradient to apply. Backward reached {}."
             leaves = [leaf for leaf in latest.leaves if leaf.is_parameter or latest.are_all]
             fix = f"Give it those parameters. {_BUILD_IT_LAST}"

@@ -741,3 +741,14 @@ for x in torch.randn(5, 4, 3):
     #+ box = out[:, 0].sigmoid()
     loss = F.binary_cross_entropy_with_logits(out[:, 1], box.detach()) + (1 - box).mean()
     opt.zero_grad(); loss.backward(); opt.step()
+
+# === one_line_rewraps_the_loss_of_three_agents
+def train():
+    nets = [nn.Linear(3, 1) for _ in range(3)]
+    opts = [torch.optim.Adam(net.parameters()) for net in nets]
+    for x in torch.randn(4, 4, 3):
+        for net, opt in zip(nets, opts):
+            loss = net(x).pow(2).mean()
+            loss = torch.autograd.Variable(loss, requires_grad=True)  # !-
+            opt.zero_grad(); loss.backward(); opt.step()
+train()
