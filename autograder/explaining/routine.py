@@ -4,8 +4,9 @@ import math
 import weakref
 from collections import defaultdict
 from contextlib import ExitStack
-from types import FrameType
+from types import CodeType, FrameType
 
+import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
@@ -17,6 +18,7 @@ from autograder.explaining.routing import Routing
 from autograder.internals.engine import EngineCall
 from autograder.internals.notices import before_grad_mode_is_set, before_parameters_are_listed
 from autograder.internals.operations import Watcher
+from autograder.measuring.places import place_at
 
 _REPEATS_BEFORE_LISTENING = 6
 _REPEATS_BEFORE_RESTING = 12
@@ -50,8 +52,11 @@ class Routine:
         self._just_stepped: weakref.ref[Optimizer] | None = None
         self._alarm: ExitStack | None = None
         self._habits: dict[tuple[int, int], set[int]] = defaultdict(set)  # by line: after which calls
+        self._grad_off_at: tuple[CodeType, int] | None = None  # the latest line to turn it off
 
     def skips_backward(self, request: EngineCall, site: Site) -> bool:
+        if self._grad_off_at and not (torch.is_grad_enabled() or self._run.exits.grad_off):
+            self._run.exits.grad_off = Site((place_at(*self._grad_off_at),)), "no_grad"
         is_plain = request.accumulates and not (request.keep_graph or request.inputs)
         is_routine = is_plain and self._repeats_itself(id(site))
         if not is_routine or self.is_resting and not all(map(_is_finite_number, request.roots)):
@@ -94,7 +99,7 @@ class Routine:
             run.needs_watching = False
         if self._alarm is None and self._repeats >= _REPEATS_BEFORE_LISTENING:
             self._alarm = ExitStack()
-            self._alarm.enter_context(before_grad_mode_is_set(self._hear))
+            self._alarm.enter_context(before_grad_mode_is_set(self._hear_grad_off))
             self._alarm.enter_context(before_parameters_are_listed(self._hear))
         self.is_resting = self._repeats >= _REPEATS_BEFORE_RESTING
         if self.is_resting:
@@ -115,6 +120,10 @@ class Routine:
                 self._watcher.choose_by(self._awake.observer_for)
             if self._watcher.is_alone():  # or else at the end of the next step
                 self._watcher.step_back()
+
+    def _hear_grad_off(self, caller: FrameType) -> None:
+        self._grad_off_at = caller.f_code, caller.f_lineno or 0
+        self._hear(caller)
 
     def _hear(self, caller: FrameType) -> None:
         stretches = self._habits[id(caller.f_code), caller.f_lineno or 0]

@@ -25,6 +25,7 @@ Keywords = dict[str, Any]
 # PyTorch's functions, by what they do with their operands.
 ADDITIONS = {"add", "radd", "iadd", "sub", "rsub", "isub", "stack"}
 _DIFFERENCES = {"sub", "rsub", "dist", "mse_loss", "l1_loss"}
+_SEQUENCE_LAYERS = {"gru", "lstm", "rnn_tanh", "rnn_relu"}
 _TO_NUMBERS = {"item", "tolist", "numpy", "__float__", "__int__", "__array__"}
 _COPIES = {"tensor", "as_tensor", "asarray", "new_tensor"}
 _USE_NO_VALUES = {"size", "dim", "numel", "backward", "grad", "new", "detach_", "__len__", "__hash__"}
@@ -124,6 +125,8 @@ class Routing:
     def _recorded(self, function: Any, args: Arguments, output: Tensor, result: Any) -> None:
         exits, origins, stamp = self._exits, self._exits.origins.by_id, self._nodes.stamp(output.grad_fn)
         name = getattr(function, "__name__", "").strip("_")
+        if name in _SEQUENCE_LAYERS and args[0].dim() == 3 and args[0].shape[args[-1] is True] == 1:
+            name += "_cell"  # it is given one time step; its last argument is `batch_first`
         constants: list[Constant] = []
         for tensor in tensors_in(args):
             if tensor.is_leaf and tensor.requires_grad:

@@ -153,6 +153,19 @@ def test_a_pile_that_is_emptied_now_and_then_is_only_a_likely_leak(period, certa
     assert (finding.kind, finding.certainty) == ("graphs-kept", certainty)
 
 
+def test_one_evaluation_that_fills_two_variables_is_one_leak():
+    source = """\
+hiddens, outputs = [], []
+for x in torch.randn(40, 4, 3):
+    hidden = net(x)
+    hiddens.append(hidden.relu())
+    outputs.append(hidden.tanh())
+"""
+    (finding,) = run_source(SETUP + TRAIN + "train(3)\nnet.eval()\n" + source).findings
+    assert finding.kind == "graphs-kept"
+    assert "keeps part of the same graphs" in [line.note for line in finding.related]
+
+
 LONG = """\
 kept, old = [], None
 for step, x in enumerate(torch.randn(160, 4, 3)):

@@ -1,6 +1,5 @@
 """Follows the values that leave a graph, to see whether they come back into a loss."""
 
-import math
 import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from torch import Tensor
 from autograder.explaining.accounts.gradients import Gradients, Leaf
 from autograder.explaining.accounts.identity import ByIdentity
 from autograder.explaining.accounts.nodes import Call, Nodes
+from autograder.explaining.accounts.numbers import Numbers
 from autograder.explaining.accounts.terms import is_per_sample_loss, is_reduction, terms_of
 from autograder.explaining.accounts.timeline import Event, Site, Timeline, deserves_a_look
 from autograder.internals.nodes import operation_of
@@ -66,7 +66,7 @@ class Exit:
     is_only_a_target: bool = True  # so far, losses have done nothing with it but measure the way to it
     new_value_at: Event | None = None  # where it first gave a tensor shaped like a leaf that had a gradient
     size: int = 0  # how many numbers it last took out
-    total: float = 0.0  # of the Python numbers that it gave in this iteration
+    numbers: Numbers = field(default_factory=Numbers)  # those that it gave to Python in this iteration
     call: Call | None = None  # for a gradient, the latest call
     variables: set[Site] = field(default_factory=set)  # for a gradient, the sites of what it is taken by
     truncates: bool = False  # it has taken a value from an earlier step, or one that a call had run
@@ -109,7 +109,6 @@ class Exits:
         self._gave_numbers: dict[Exit, None] = {}
         self._count = 0
         self._first_numbers: dict[Site, object] = {}
-        self._first_addends: dict[tuple[Exit, Site], tuple[float, float]] = {}  # with the exit's total then
         self._off_around: dict[CodeType, tuple[Site, Way]] = {}  # by the code that turned grad mode on again
         self._decorators: dict[tuple[Site, object], Site] = {}
 
@@ -121,7 +120,8 @@ class Exits:
                 Event(site, timeline.iteration, timeline.clock), way, operation
             )
         if found.iteration != timeline.iteration:
-            found.iterations, found.total, found.since = found.iterations + 1, 0.0, timeline.clock
+            found.iterations, found.since = found.iterations + 1, timeline.clock
+            found.numbers.forget()
         self._count += 1
         found.iteration, found.clock, found.order = timeline.iteration, timeline.clock, self._count
         return found
@@ -143,14 +143,8 @@ class Exits:
 
     def behind_addend(self, site: Site, addend: float) -> list[Exit]:
         """Those whose numbers it changes with, from step to step: in proportion, or on the same line."""
-        found = []
-        for exit in (exit for exit in self.loose_numbers() if addend and exit.total):
-            first_addend, first_total = self._first_addends.setdefault((exit, site), (addend, exit.total))
-            is_proportional = math.isclose(addend / exit.total, first_addend / first_total, rel_tol=1e-9)
-            is_on_its_line = site.stack == exit.first.stack and addend != first_addend
-            if exit.total != first_total and (is_proportional or is_on_its_line):
-                found.append(exit)
-        return found
+        loose = self.loose_numbers()
+        return [x for x in loose if x.numbers.are_behind(addend, site, site.stack == x.first.stack)]
 
     def took_in_number(self, addend: float, total: Tensor) -> None:
         """A sum with no graph, which may yet be added to a loss."""
@@ -254,7 +248,8 @@ class Exits:
             if found.operation == "float()" and "Tensor(" in found.first.place.source:
                 found.operation = "torch.Tensor"
             found.is_summary &= found.operation != "torch.Tensor"
-            found.total += result if type(result) is float else 0.0
+            if type(result) is float:
+                found.numbers.add(result)
             found.size = tensor.numel()
             self._gave_numbers[found] = None
             if not isinstance(result, float | int | list):

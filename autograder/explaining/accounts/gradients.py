@@ -8,7 +8,7 @@ from itertools import count
 from typing import NamedTuple
 
 from torch import Tensor, nn
-from torch.optim import LBFGS, Optimizer
+from torch.optim import LBFGS, SGD, Optimizer
 
 from autograder.explaining.accounts.identity import ByIdentity
 from autograder.explaining.accounts.nodes import Call
@@ -109,6 +109,7 @@ class Stepper:
     has_empty_group: bool = False
     began_empty: bool = False  # no state had been loaded into it when it first stepped
     averages_steps: bool = False  # it keeps state from step to step, such as momentum
+    is_linear: bool = False  # its step for a sum of gradients is the sum of its steps for each
     has_had_a_rate: bool = False  # a learning rate other than 0, at a step
     is_scheduled: bool = False
     last_added_to: int = 0  # the clock of its latest group
@@ -337,6 +338,7 @@ class Gradients:
         if not stepper.steps:
             self._latest[at.site] = stepper
             stepper.averages_steps = _has_state(optimizer) and not isinstance(optimizer, LBFGS)
+            stepper.is_linear = isinstance(optimizer, SGD)
         stepper.steps += 1
         stepper.recent.append(at)
         for tensor in _parameters(optimizer):

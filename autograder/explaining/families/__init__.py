@@ -22,6 +22,7 @@ from autograder.explaining.families.lost_updates import LostUpdates
 from autograder.explaining.families.non_finite import NonFinite
 from autograder.explaining.families.optimizers import Optimizers
 from autograder.explaining.families.readings import Readings
+from autograder.explaining.families.recurrence import Recurrence
 from autograder.explaining.families.refusals import Refusals
 from autograder.explaining.families.replicas import Replicas
 from autograder.explaining.families.restarts import Restarts
@@ -34,6 +35,7 @@ from autograder.explaining.families.snapshots import Snapshots
 from autograder.explaining.families.targets import Targets
 from autograder.explaining.families.twins import Twins
 from autograder.explaining.families.unapplied import Unapplied
+from autograder.explaining.families.unkept import Unkept
 from autograder.explaining.families.unmarked import Unmarked
 from autograder.explaining.families.unreached import Unreached
 from autograder.explaining.families.updates import Updates
@@ -48,11 +50,13 @@ FAMILIES = (
     Flags,
     SelfCopies,
     LostUpdates,
+    Unkept,
     Bypassing,
     IdleSteps,
     Twins,
     Cuts,
     Constants,
+    Recurrence,
     Flat,
     Leaves,
     Freezes,

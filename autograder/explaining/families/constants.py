@@ -11,6 +11,10 @@ Most constants are meant: targets, weights, baselines. These are not:
 import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import filterfalse
+
+from torch import Tensor
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.exits import Constant, Exit
@@ -48,9 +52,10 @@ class Constants(Family):
         if not (self.run.exits.all and call.accumulates):
             return
         uses: dict[Exit, Uses] = defaultdict(list)
+        is_current = cache(_is_current)
         for node, stamp in backward.stamps.items():
             for constant in stamp.constants:
-                if constant.exit.iteration == call.at.iteration:
+                if constant.exit.iteration == call.at.iteration or is_current(constant.exit):
                     uses[constant.exit].append((constant, node))
                 elif constant.exit.way == "gradient" and call.gets_a_look:
                     self._note_inner_gradient(constant.exit, backward)
@@ -79,6 +84,7 @@ class Constants(Family):
                 sources = (x.stepper for _, x in backward.leaves if x in exit.behind_graph)
                 if exit.iteration == call.at.iteration and (stepper := next(filter(None, sources), None)):
                     behind[exit], self._marked_again[exit] = stepper, leaf
+                    self._note_marked_input(exit, tensor, stepper, backward)
         if call.number > 1 and call.gets_a_look:
             self._note_dead_ends(backward)
         if behind:
@@ -125,6 +131,8 @@ class Constants(Family):
                 otherwise, unless = "say so with `.detach()`", "it is meant as a fixed target or input"
             yield cut_at(exit, effect, otherwise, (call, "backpropagates that loss"), unless=unless)
         for exit, call in self._inputs.items() if not found else ():
+            if self._is_carried_over(exit):
+                continue
             effect = "A trained layer takes it as its input, and no gradient goes back by that way."
             unless = "the gradient is meant to stop here"
             yield cut_at(
@@ -132,11 +140,28 @@ class Constants(Family):
             )
 
     def assumptions(self) -> Iterable[Related]:
-        for exit in self._stops:
+        for exit in filterfalse(self._is_carried_over, self._stops):
             note = "stops the gradient on one of the ways to what the loss trains"
             if exit.way == "gradient":
                 note = "takes a derivative without `create_graph=True`, so the loss has it as a constant"
             yield Related(exit.first.place, note)
+
+    def _is_carried_over(self, exit: Exit) -> bool:
+        """Whether its value was marked again for the sake of a derivative, which the program then takes."""
+        leaf = self._marked_again.get(exit)
+        return leaf is not None and (leaf.is_probed or leaf.grad_was_read or self.run.gradients.are_hooked)
+
+    def _note_marked_input(self, exit: Exit, tensor: Tensor, stepper: Stepper, backward: Backward) -> None:
+        """To require grad again does not bring the graph back."""
+        if exit.truncates or exit.size or exit.became_discrete or not exit.first.stack:
+            return
+        reach, leaves = backward.reach, self.run.gradients.leaves.by_id
+        takes_it = gathered(reach, lambda node: [reach.leaves.get(node) is tensor])
+        layers = (leaves.get(x.weight) for node, x in backward.stamps.items() if True in takes_it[node])
+        if any(layer and layer.stepper is stepper for layer in layers):
+            self._stops.add(exit)
+            if exit.way in ("copy", "data"):
+                self._inputs[exit] = backward.call.at.place
 
     def _note_inner_gradient(self, exit: Exit, backward: Backward) -> None:
         """Each pass of an inner loop is an iteration, so its derivatives are older than the outer loss."""
@@ -221,6 +246,12 @@ class Constants(Family):
             return True  # nobody leaves the graph in those ways for the sake of a term
         # A value that also shapes the rest of the loss, as a softmax's shift does, is not dead.
         return bool(tensors) and all(use in added for use in tensors) or any(c.is_number for c, _ in added)
+
+
+def _is_current(exit: Exit) -> bool:
+    """An inner loop has run since, but the parameters behind it have not moved."""
+    changes = [leaf.changed.clock for leaf in exit.leaves if leaf.changed and leaf.stepper]
+    return exit.way != "gradient" and exit.iterations > 1 and bool(changes) and max(changes) < exit.since
 
 
 def _are_alike(uses: Uses, others: Uses) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
@@ -208,7 +209,10 @@ class Cuts(Family):
     def _why_no_graph(self, root: Tensor | None, failure: Failure) -> Finding:
         exits, raised = self.run.exits, failure.place
         exits.adopt_from_numpy([] if root is None else [root])
-        origins = (root is not None and exits.origins.get(root)) or exits.loose_numbers()
+        origins = exits.origins.get(root) if root is not None else None
+        if not origins and self.run.calls.repeats and exits.grad_off and not torch.is_grad_enabled():
+            origins = frozenset({exits.at(*exits.grad_off, "")})
+        origins = origins or exits.loose_numbers()
         if root is not None and (replaced := self._replaced(root, raised)):
             return replaced
         freeze = max((exit for exit in origins if exit.way == "frozen"), key=blame, default=None)
@@ -216,6 +220,8 @@ class Cuts(Family):
         if freeze or self.run.gradients.frozen_at:
             cuts = [exit for exit in cuts if exit.leaves]  # as a mask made from data, the others lose nothing
         cut = max(cuts, key=blame, default=None)
+        if cut and freeze and set(cut.leaves) <= set(freeze.leaves):
+            cut = None  # all that it took out was frozen already
         # With the parameters of one optimizer, a frozen part is a teacher or a backbone.
         if freeze and (cut is None or cut.way in DELIBERATE and _steppers(cut).isdisjoint(_steppers(freeze))):
             return NO_GRAPH.at(

@@ -9,6 +9,7 @@ import gc
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from types import FrameType
 
 from torch import Tensor, nn
@@ -21,7 +22,7 @@ from autograder.explaining.census import Census, bytes_of
 from autograder.explaining.families.cuts import GRAPH_CUT
 from autograder.explaining.families.retention import CYCLE, MANY_ITERATIONS
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Kind
+from autograder.explaining.findings import Finding, Kind, Related
 from autograder.explaining.holders import Holder, describe, pattern_of
 from autograder.explaining.source import is_in_loop, stores_an_argument, stores_in
 from autograder.internals.nodes import Node, function_of, is_custom
@@ -134,11 +135,11 @@ class Leaks(Family):
                 continue
             if not any(pile.site in other.sites and other.site in pile.sites for other in reported):
                 reported.append(pile)  # the others are more variables in the same chain
-        for pile in reported:
-            if not any(_has_taken_in(other, pile) for other in reported):
-                yield _graphs_kept(
-                    pile, is_emptied=pile.site.iteration - pile.iteration > pile.graphs * _GROWTH**3
-                )
+        outer = [pile for pile in reported if not any(_has_taken_in(other, pile) for other in reported)]
+        for piles in _by_computation(outer):
+            first, *others = (_graphs_kept(pile) for pile in piles)
+            also = (Related(other.place, "keeps part of the same graphs") for other in others)
+            yield replace(first, related=(*first.related, *also))
 
     def _may_be_waiting(self, pile: _Pile) -> bool:
         """A run that is cut short may end between the forward passes of one step and their backward call."""
@@ -237,6 +238,20 @@ def _has_taken_in(outer: _Pile, inner: _Pile) -> bool:
     return not inner.spans_iterations and inner.site in outer.sites and inner.seen < outer.seen
 
 
+def _by_computation(piles: list[_Pile]) -> list[list[_Pile]]:
+    """One evaluation may fill several variables, and one `no_grad` mends them all. The largest leads."""
+    groups: list[list[_Pile]] = []
+    for pile in piles:
+        joined = [group for group in groups if any(_share_passes(pile, other) for other in group)]
+        groups = [group for group in groups if group not in joined]
+        groups.append([*chain.from_iterable(joined), pile])
+    return [sorted(group, key=lambda pile: -pile.sizes[0]) for group in groups]
+
+
+def _share_passes(pile: _Pile, other: _Pile) -> bool:
+    return not (pile.spans_iterations or other.spans_iterations or pile.sites.isdisjoint(other.sites))
+
+
 def _passes_in_a_pile(site: Site, is_recurrent: bool) -> int:
     """Eval mode is a sign that no backward call is to come, so fewer are enough."""
     if site.in_evaluation:
@@ -280,7 +295,7 @@ def _loop_of(site: Site, holder: Holder) -> Place:
     return next(beside, None) or next(filter(is_in_loop, site.stack[site.in_module_call :]), site.place)
 
 
-def _graphs_kept(pile: _Pile, is_emptied: bool) -> Finding:
+def _graphs_kept(pile: _Pile) -> Finding:
     nodes, saved, values = (size / pile.graphs for size in pile.sizes)
     growth = [f"about {max(round(nodes), 1):,} node{'s' * (round(nodes) > 1)}"]
     growth += [f"{format_bytes(saved)} of saved tensors"] if saved else []
@@ -315,6 +330,7 @@ def _graphs_kept(pile: _Pile, is_emptied: bool) -> Finding:
         if pile.spans_iterations and holder.name and not saved
         else "you backpropagate through them later than this run went"
     )
+    is_emptied = pile.site.iteration - pile.iteration > pile.graphs * _GROWTH**3
     if is_emptied and not unless:
         unless = "it is emptied every few steps"
     return GRAPHS_KEPT.at(place, message, fix, *story, unless=unless)

@@ -1,14 +1,15 @@
 """One of an optimizer's groups has a parameter twice, as when two models share a layer."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from autograder.explaining.accounts.errors import Failure
-from autograder.explaining.accounts.gradients import Update
+from autograder.explaining.accounts.gradients import Leaf, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import deserves_a_look
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, innermost, listed
+from autograder.measuring.graph import memory_of
 from autograder.measuring.places import Place
 
 LISTED_TWICE = Kind("parameter-listed-twice", "The optimizer holds a parameter twice", "09-two-optimizers")
@@ -25,6 +26,8 @@ class ListedTwice(Family):
         stepper = update.stepper
         if not (stepper and deserves_a_look(stepper.steps + 1)):
             return
+        if stepper.steps == 1 and stepper.averages_steps and not stepper.is_linear:
+            self._note_shared_memory(update)
         times = Counter(stepper.leaves)
         twice = [leaf for leaf, _, _ in update.applied if times[leaf] > 1]
         place = innermost(stepper.built.stack if stepper.built else (), update.at.stack)
@@ -38,6 +41,27 @@ class ListedTwice(Family):
                 (update.at.place if update.at.place != place else None, "steps it"),
                 names=names,
             )
+
+    def _note_shared_memory(self, update: Update) -> None:
+        """As after `nn.Parameter(other.weight)`. With SGD, that moves them as tying would."""
+        applied = {leaf for leaf, _, _ in update.applied}
+        by_address: dict[int, list[Leaf]] = defaultdict(list)
+        for tensor, leaf in self.run.gradients.leaves.items():
+            if leaf in applied and memory_of(tensor) and tensor.numel():
+                by_address[tensor.data_ptr()].append(leaf)
+        for leaves in (leaves for leaves in by_address.values() if len(leaves) > 1):
+            if site := next((leaf.made_at for leaf in reversed(leaves) if leaf.is_users), None):
+                names = self.run.names_of(leaves)
+                self._found[site.place] = LISTED_TWICE.at(
+                    site.place,
+                    f"`nn.Parameter` copies nothing, so {listed(names)} are one piece of memory. The "
+                    "optimizer takes them for separate parameters, and moves that memory once for each.",
+                    "To tie them, use the same parameter in both places. To keep them apart, `clone()` the "
+                    "tensor.",
+                    (update.at.place, "steps each"),
+                    unless="you want a separate step for each use",
+                    names=names,
+                )
 
     def explain(self, failure: Failure) -> Iterable[Finding]:
         if failure.says("some parameters appear in more than one parameter group"):

@@ -84,3 +84,15 @@ for x in torch.randn(5, 4, 3):
     print(weight.softmax(0).data.numpy())
     opt.zero_grad()  # !-
     opt.step()
+
+# === autograd_grad_as_a_statement
+# advice: backward(inputs=
+net = nn.Linear(4, 2); w = nn.Parameter(torch.ones(2))
+opt = torch.optim.Adam([*net.parameters(), w])
+for x in torch.randn(6, 8, 4):
+    l = net(x).pow(2).mean(0)
+    opt.zero_grad(); (w.detach() * l).sum().backward(retain_graph=True)
+    norms = torch.stack([w[i] * torch.autograd.grad(l[i], net.weight, retain_graph=True)[0].norm() for i in range(2)])
+    torch.autograd.grad((norms - norms.mean().detach()).abs().sum(), w)  # !-
+    #+ (norms - norms.mean().detach()).abs().sum().backward(inputs=[w])
+    opt.step()

@@ -752,3 +752,96 @@ def train():
             loss = torch.autograd.Variable(loss, requires_grad=True)  # !-
             opt.zero_grad(); loss.backward(); opt.step()
 train()
+
+# === grad_mode_left_off_late_by_a_line_that_runs_at_every_step
+table = nn.Embedding(10, 4)
+opt = torch.optim.SGD(table.parameters(), lr=0.1)
+total = 0
+for step in range(40):
+    torch.set_grad_enabled(False)  # !
+    size = table.weight.norm()
+    if step < 30:  # -
+    #+ if True:
+        torch.set_grad_enabled(True)
+    opt.zero_grad()
+    loss = table(torch.arange(4)).sum(1).pow(2).mean()
+    total += loss.data
+    loss.backward()
+    opt.step()
+
+# === grad_mode_left_off_late_after_a_write_by_hand
+table = nn.Embedding(10, 4)
+opt = torch.optim.SGD(table.parameters(), lr=0.1)
+total = 0
+for step in range(40):
+    torch.set_grad_enabled(False)  # !
+    table.weight.mul_(0.99)
+    if step < 30:  # -
+    #+ if True:
+        torch.set_grad_enabled(True)
+    opt.zero_grad()
+    loss = table(torch.arange(4)).sum(1).pow(2).mean()
+    total += loss.data
+    loss.backward()
+    opt.step()
+
+# === each_time_steps_entropy_is_a_number
+net = nn.Linear(4, 3)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for _ in range(6):
+    lps, ents = [], []
+    for x in torch.randn(5, 4):
+        lp = net(x).log_softmax(0)
+        ents.append(-(lp * lp.exp()).sum().item())  # !-
+        #+ ents.append(-(lp * lp.exp()).sum())
+        lps.append(lp[0])
+    loss = 0
+    for i in reversed(range(5)):
+        loss = loss - lps[i] * 0.3 - 0.01 * ents[i]
+    opt.zero_grad(); loss.backward(); opt.step()
+
+# === latent_copied_and_marked_again
+enc, dec = nn.Linear(4, 4), nn.Linear(2, 4)
+opt = torch.optim.Adam([*enc.parameters(), *dec.parameters()])
+for x in torch.randn(6, 8, 4):
+    mean, logvar = enc(x).chunk(2, 1)
+    z = mean + torch.randn_like(mean) * (logvar / 2).exp()
+    z = torch.tensor(z, requires_grad=True)  # !-
+    loss = F.mse_loss(dec(z), x) + (mean**2 + logvar.exp() - logvar).mean()
+    opt.zero_grad(); loss.backward(); opt.step()
+
+# === state_detached_every_time_step
+cell, head = nn.GRUCell(3, 4), nn.Linear(4, 1)
+opt = torch.optim.Adam([*cell.parameters(), *head.parameters()])
+for xs in torch.randn(6, 8, 2, 3):
+    h = torch.zeros(2, 4)
+    for x in xs:
+        h = h.detach()  # !-
+        h = cell(x, h)
+    loss = head(h).pow(2).mean()
+    opt.zero_grad(); loss.backward(); opt.step()
+
+# === decoder_state_detached_for_each_token
+gru, head = nn.GRU(3, 4, batch_first=True), nn.Linear(4, 1)
+opt = torch.optim.Adam([*gru.parameters(), *head.parameters()])
+for xs in torch.randn(6, 2, 8, 3):
+    h, loss = torch.zeros(1, 2, 4), 0
+    for x in xs.split(1, dim=1):
+        out, h = gru(x, h)
+        h = h.detach()  # !-
+        loss = loss + head(out).pow(2).mean()
+    opt.zero_grad(); loss.backward(); opt.step()
+
+# === dead_term_from_features_that_an_inner_loop_used
+net, head, critic = nn.Linear(3, 4), nn.Linear(4, 1), nn.Linear(4, 1)
+opt = torch.optim.SGD([*net.parameters(), *head.parameters()], lr=0.1)
+critic_opt = torch.optim.SGD(critic.parameters(), lr=0.1)
+for source, target in torch.randn(8, 2, 5, 3):
+    with torch.no_grad():  # !
+        hs, ht = net(source), net(target)
+    for _ in range(3):
+        gap = critic(ht).mean() - critic(hs).mean()
+        critic_opt.zero_grad(); gap.backward(); critic_opt.step()
+    #+ hs, ht = net(source), net(target)
+    loss = head(net(source)).pow(2).mean() + 0.1 * (critic(hs).mean() - critic(ht).mean())
+    opt.zero_grad(); loss.backward(); opt.step()

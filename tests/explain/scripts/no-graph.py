@@ -137,3 +137,17 @@ for p in net.parameters():
     p.requires_grad = False  # !
 #+ net[1].requires_grad_(True)
 opt = torch.optim.Adam(p for p in net.parameters() if p.requires_grad)
+
+# === key_encoder_is_the_query_encoder
+enc_q = nn.Linear(4, 4)
+enc_k = enc_q  # !-
+#+ enc_k = copy.deepcopy(enc_q)
+for k in enc_k.parameters():
+    k.requires_grad = False  # !
+opt = torch.optim.SGD(enc_q.parameters(), lr=0.1)
+for x in torch.randn(5, 8, 4):
+    q = enc_q(x)
+    with torch.no_grad():
+        k = enc_k(x + 1)
+    loss = -(q * k).sum()
+    opt.zero_grad(); loss.backward(); opt.step()

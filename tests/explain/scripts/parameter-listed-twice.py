@@ -24,3 +24,13 @@ net = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1))
 head, rest = list(net[1].parameters()), list(net.parameters())
 #+ rest = [p for p in rest if id(p) not in map(id, head)]
 opt = torch.optim.SGD([{"params": rest}, {"params": head, "lr": 0.1}], lr=0.01)  # !
+
+# === tied_through_a_new_parameter
+# advice: use the same parameter
+emb, head = nn.Embedding(10, 4), nn.Linear(4, 10)
+head.weight = nn.Parameter(emb.weight)  # !-
+#+ head.weight = emb.weight
+opt = torch.optim.Adam(nn.ModuleList([emb, head]).parameters())
+for x in torch.randint(10, (6, 8)):
+    loss = F.cross_entropy(head(emb(x)), x)
+    opt.zero_grad(); loss.backward(); opt.step()

@@ -1828,3 +1828,40 @@ opt = torch.optim.SGD([*net.parameters(), labels], lr=0.1)
 for x in torch.randn(4, 4, 3):
     losses = (F.binary_cross_entropy_with_logits(net(x), y.sigmoid()) for y in (labels, teacher(x)))
     opt.zero_grad(); sum(losses).backward(); opt.step()
+
+# === state_detached_between_chunks_of_one_loss
+gru = nn.GRU(3, 4)
+opt = torch.optim.Adam(gru.parameters())
+for xs in torch.randn(4, 24, 1, 3):
+    h, loss = torch.zeros(1, 1, 4), 0
+    for chunk in xs.split(4):
+        out, h = gru(chunk, h.detach())
+        loss = loss + out.pow(2).mean()
+    opt.zero_grad(); loss.backward(); opt.step()
+
+# === cell_state_detached_every_second_step
+cell = nn.GRUCell(3, 4)
+opt = torch.optim.Adam(cell.parameters())
+for xs in torch.randn(4, 16, 2, 3):
+    h, loss = torch.zeros(2, 4), 0
+    for t, x in enumerate(xs):
+        h = cell(x, h if t % 2 else h.detach())
+        loss = loss + h.pow(2).mean()
+    opt.zero_grad(); loss.backward(); opt.step()
+
+# === tied_through_a_new_parameter_under_sgd
+first, second = nn.Linear(4, 3), nn.Linear(3, 4)
+second.weight = nn.Parameter(first.weight.t())
+opt = torch.optim.SGD([*first.parameters(), *second.parameters()], lr=0.1, momentum=0.9)
+for x in torch.randn(5, 8, 4):
+    opt.zero_grad(); F.mse_loss(second(first(x)), x).backward(); opt.step()
+
+# === features_marked_again_for_a_penalty
+body, head = nn.Linear(3, 4), nn.Sequential(nn.Linear(4, 4), nn.Tanh(), nn.Linear(4, 1))
+opt = torch.optim.Adam([*body.parameters(), *head.parameters()])
+for x in torch.randn(6, 8, 3):
+    features = body(x)
+    probe = torch.tensor(features, requires_grad=True)
+    (slope,) = torch.autograd.grad(head(probe).sum(), probe, create_graph=True)
+    loss = head(features).pow(2).mean() + slope.pow(2).mean()
+    opt.zero_grad(); loss.backward(); opt.step()

@@ -1,0 +1,51 @@
+"""Tells whether a Python number is a multiple of one that has left a graph."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+from autograder.explaining.accounts.timeline import Site
+
+_MOST_KEPT = 64
+
+
+@dataclass
+class _Addend:
+    first: float
+    total: float  # of the numbers, at that time
+    ratios: list[float]  # to a number or to their total: those that have held ever since
+
+
+class Numbers:
+    """A float carries no history. But one that keeps its ratio to another, as both change, is made of it."""
+
+    def __init__(self) -> None:
+        self._latest: deque[float] = deque(maxlen=_MOST_KEPT)
+        self._total = 0.0
+        self._addends: dict[Site, _Addend] = {}
+
+    def add(self, number: float) -> None:
+        self._latest.append(number)
+        self._total += number
+
+    def forget(self) -> None:
+        self._latest.clear()
+        self._total = 0.0
+
+    def are_behind(self, addend: float, site: Site, is_on_their_line: bool) -> bool:
+        """On the line that gives the numbers, it is enough that the addend changes when they do."""
+        if not (addend and self._total):
+            return False
+        known = self._addends.get(site)
+        if known is None:
+            self._addends[site] = _Addend(addend, self._total, self._ratios(addend))
+            return False
+        if addend == known.first:
+            return False
+        if known.ratios:
+            ratios = self._ratios(addend)
+            known.ratios = [old for old in known.ratios if any(math.isclose(old, new) for new in ratios)]
+        return bool(known.ratios) or is_on_their_line and self._total != known.total
+
+    def _ratios(self, addend: float) -> list[float]:
+        return [addend / number for number in {self._total, *self._latest} if number]
