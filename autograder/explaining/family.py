@@ -8,7 +8,7 @@ from torch import Tensor
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
-from autograder.explaining.accounts.gradients import Leaf, Update
+from autograder.explaining.accounts.records import Leaf, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Event
 from autograder.explaining.findings import Finding, Kind, Related

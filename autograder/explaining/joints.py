@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.gradients import Leaf
 from autograder.explaining.accounts.nodes import Stamp, node_behind
+from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.holders import Holder, as_written, assignment_of, describe, is_read_into
 from autograder.explaining.source import fed_back

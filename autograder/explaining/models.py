@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from autograder.explaining.accounts.gradients import Leaf
+from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.source import stores_in
 from autograder.measuring.places import Stack, place_at, place_in

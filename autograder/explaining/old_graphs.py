@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.gradients import Leaf
 from autograder.explaining.accounts.nodes import Call
+from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.findings import Note, innermost, parting
 from autograder.explaining.joints import Joint, Keeping

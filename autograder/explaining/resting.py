@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor
 
-from autograder.explaining.accounts.exits import tensors_in
+from autograder.explaining.accounts.operands import tensors_in
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Event
 from autograder.explaining.routing import Arguments, Keywords, Routing, targets_of

@@ -9,8 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from autograder.explaining.accounts.exits import NONE, Constant, by_user, has_shape_of, tensors_in
-from autograder.explaining.accounts.gradients import Leaf
+from autograder.explaining.accounts.exits import NONE, Constant
+from autograder.explaining.accounts.operands import by_user, has_shape_of, tensors_in
+from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import MODULE_FILE, Site
 from autograder.internals.births import keep_noting

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.exits import Exit
-from autograder.explaining.accounts.gradients import Leaf, are_twins
+from autograder.explaining.accounts.records import Leaf, are_twins
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 

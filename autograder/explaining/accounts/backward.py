@@ -8,8 +8,9 @@ from typing import Any
 from torch import Tensor
 
 from autograder.explaining.accounts.exits import Exits
-from autograder.explaining.accounts.gradients import Gradients, Leaf
+from autograder.explaining.accounts.gradients import Gradients
 from autograder.explaining.accounts.nodes import Call, Nodes, Stamp
+from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.timeline import UNKNOWN, Event, Site, Timeline
 from autograder.internals.births import note_of
 from autograder.internals.engine import EngineCall

@@ -10,7 +10,7 @@ from typing import TypeVar
 from torch import Tensor
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.exits import tensors_in
+from autograder.explaining.accounts.operands import tensors_in
 from autograder.explaining.accounts.timeline import UNKNOWN
 from autograder.internals.operations import operands_of
 from autograder.measuring.places import Place, Stack, is_users, place_at

@@ -10,10 +10,12 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from autograder.explaining.accounts.gradients import Gradients, Leaf
+from autograder.explaining.accounts.gradients import Gradients
 from autograder.explaining.accounts.identity import ByIdentity
 from autograder.explaining.accounts.nodes import Call, Nodes
 from autograder.explaining.accounts.numbers import Numbers
+from autograder.explaining.accounts.operands import by_user, has_shape_of, tensors_in
+from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.terms import is_per_sample_loss, is_reduction, terms_of
 from autograder.explaining.accounts.timeline import Event, Site, Timeline, deserves_a_look
 from autograder.internals.nodes import operation_of
@@ -79,7 +81,6 @@ class Exit:
 
 Origins = frozenset[Exit]
 NONE: Origins = frozenset()
-_SEQUENCES = (list, tuple)  # `list | tuple` would be built anew for every operand
 
 
 class Constant(NamedTuple):
@@ -357,28 +358,6 @@ class Exits:
 
 def _is_continuous(tensor: Tensor) -> bool:
     return tensor.is_floating_point() or tensor.is_complex()
-
-
-def has_shape_of(result: Any, source: Tensor) -> bool:
-    return isinstance(result, Tensor) and not result.is_nested and result.shape == source.shape
-
-
-def by_user() -> bool:
-    return is_users(caller_of_operation().f_code.co_filename)
-
-
-def tensors_in(values: Sequence[Any], depth: int = 1) -> list[Tensor]:
-    found = []
-    for value in values:
-        if isinstance(value, Tensor):
-            found.append(value)
-        elif depth and isinstance(value, _SEQUENCES) and not _is_plain_data(value):
-            found += tensors_in(value, depth - 1)
-    return found
-
-
-def _is_plain_data(values: Sequence[Any]) -> bool:
-    return set(map(type, values)) <= {int, float, bool}
 
 
 def _is_needless_sample(frame: FrameType | None) -> bool:

@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from autograder.explaining.accounts.backward import BackwardCalls
 from autograder.explaining.accounts.exits import Exits
 from autograder.explaining.accounts.gaps import SEARCH_CUT_SHORT, Gaps
-from autograder.explaining.accounts.gradients import Gradients, Leaf
+from autograder.explaining.accounts.gradients import Gradients
 from autograder.explaining.accounts.nodes import Nodes
+from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.timeline import Timeline
 from autograder.explaining.accounts.writes import Writes
 from autograder.measuring.variables import Path, Search

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.gradients import Leaf, Update
+from autograder.explaining.accounts.records import Leaf, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.family import Family

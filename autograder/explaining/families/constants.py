@@ -18,8 +18,8 @@ from torch import Tensor
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.exits import Constant, Exit
-from autograder.explaining.accounts.gradients import Leaf, Stepper, Update
 from autograder.explaining.accounts.nodes import Call
+from autograder.explaining.accounts.records import Leaf, Stepper, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import from_the_top, gathered, is_linear, summands
 from autograder.explaining.accounts.timeline import Site, deserves_a_look

@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
 from autograder.explaining.accounts.exits import Exit
-from autograder.explaining.accounts.gradients import Leaf, Stepper, Update
+from autograder.explaining.accounts.records import Leaf, Stepper, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import deserves_a_look
 from autograder.explaining.families.idle_steps import SCALER_FOUND_NOTHING

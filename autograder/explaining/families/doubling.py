@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.gradients import Update
 from autograder.explaining.accounts.nodes import Call
+from autograder.explaining.accounts.records import Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import from_the_top, is_linear
 from autograder.explaining.accounts.timeline import Site

@@ -10,7 +10,8 @@ from types import FunctionType
 
 from torch import Tensor, nn
 
-from autograder.explaining.accounts.gradients import Leaf, Stepper, Update, parameters_of
+from autograder.explaining.accounts.gradients import parameters_of
+from autograder.explaining.accounts.records import Leaf, Stepper, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Event, deserves_a_look
 from autograder.explaining.family import Family

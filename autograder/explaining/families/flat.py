@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.gradients import Leaf
+from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.family import Family

@@ -4,8 +4,8 @@ import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from autograder.explaining.accounts.gradients import Leaf, Stepper, Update, are_twins
 from autograder.explaining.accounts.nodes import Call
+from autograder.explaining.accounts.records import Leaf, Stepper, Update, are_twins
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.families.cuts import NO_GRAPH

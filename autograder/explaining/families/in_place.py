@@ -8,8 +8,8 @@ from torch import Tensor
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
-from autograder.explaining.accounts.gradients import Leaf
 from autograder.explaining.accounts.nodes import Stamp, node_behind
+from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.writes import Write
 from autograder.explaining.family import Family

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from autograder.explaining.accounts.errors import Failure
-from autograder.explaining.accounts.gradients import Leaf, Update
+from autograder.explaining.accounts.records import Leaf, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import deserves_a_look
 from autograder.explaining.family import Family

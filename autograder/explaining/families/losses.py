@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from torch import Tensor
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.gradients import Leaf, Update
+from autograder.explaining.accounts.records import Leaf, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import is_loss_function, terms_of
 from autograder.explaining.accounts.timeline import Event, Site, deserves_a_look

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.gradients import Update
+from autograder.explaining.accounts.records import Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.families.updates import NOT_CLEARED

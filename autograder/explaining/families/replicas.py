@@ -7,7 +7,7 @@ from torch.utils.checkpoint import CheckpointFunction
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
-from autograder.explaining.accounts.gradients import Leaf
+from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, innermost, listed

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.gradients import Leaf, Stepper, Update
+from autograder.explaining.accounts.records import Leaf, Stepper, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import gathered, summands
 from autograder.explaining.accounts.timeline import Site, deserves_a_look

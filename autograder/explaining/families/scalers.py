@@ -7,8 +7,8 @@ from torch import Tensor
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
-from autograder.explaining.accounts.gradients import Leaf, Update
 from autograder.explaining.accounts.nodes import Call
+from autograder.explaining.accounts.records import Leaf, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.family import Family

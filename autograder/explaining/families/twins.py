@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.gradients import Leaf, Stepper, Update, are_twins
+from autograder.explaining.accounts.records import Leaf, Stepper, Update, are_twins
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.families.optimizers import STALE_OPTIMIZER

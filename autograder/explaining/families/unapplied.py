@@ -7,7 +7,7 @@ from torch.optim import Optimizer
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
-from autograder.explaining.accounts.gradients import Discard, Stepper, Update
+from autograder.explaining.accounts.records import Discard, Stepper, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.families.idle_steps import SCALER_FOUND_NOTHING

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from autograder.explaining.accounts.gradients import Leaf, Update
+from autograder.explaining.accounts.records import Leaf, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.families.cuts import NO_GRAPH
 from autograder.explaining.family import Family

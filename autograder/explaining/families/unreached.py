@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.gradients import Leaf
+from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Related, listed

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from torch import nn
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.gradients import Leaf, Stepper, Update
 from autograder.explaining.accounts.nodes import Call
+from autograder.explaining.accounts.records import Leaf, Stepper, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import gathered
 from autograder.explaining.accounts.timeline import Event, Site

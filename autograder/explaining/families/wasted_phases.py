@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.exits import Exit
-from autograder.explaining.accounts.gradients import Update
 from autograder.explaining.accounts.nodes import Call
+from autograder.explaining.accounts.records import Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.families.cuts import cut_at

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from autograder.explaining.accounts.gradients import Update
+from autograder.explaining.accounts.records import Update
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind
 

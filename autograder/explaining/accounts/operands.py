@@ -1,0 +1,35 @@
+"""Small questions about a PyTorch call that is being observed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor
+
+from autograder.internals.operations import (
+    caller_of_operation,
+)
+from autograder.measuring.places import is_users
+
+_SEQUENCES = (list, tuple)  # `list | tuple` would be built anew for every operand
+
+
+def has_shape_of(result: Any, source: Tensor) -> bool:
+    return isinstance(result, Tensor) and not result.is_nested and result.shape == source.shape
+
+
+def by_user() -> bool:
+    return is_users(caller_of_operation().f_code.co_filename)
+
+
+def tensors_in(values: Sequence[Any], depth: int = 1) -> list[Tensor]:
+    found = []
+    for value in values:
+        if isinstance(value, Tensor):
+            found.append(value)
+        elif depth and isinstance(value, _SEQUENCES) and not _is_plain_data(value):
+            found += tensors_in(value, depth - 1)
+    return found
+
+
+def _is_plain_data(values: Sequence[Any]) -> bool:
+    return set(map(type, values)) <= {int, float, bool}
