@@ -45,8 +45,8 @@ class Family:
     def data_assigned(self, leaf: Leaf, at: Event) -> None:
         """The user's code has set the `.data` of a parameter."""
 
-    def met_own_memory(self, parameter: Tensor, other: Tensor, is_restored: bool) -> None:
-        """A parameter has been compared with, or restored from, a tensor that is the same memory."""
+    def met_own_memory(self, current: Tensor, other: Tensor, is_restored: bool) -> None:
+        """A tensor has been compared with, or restored from, a tensor that is the same memory."""
 
     def grad_missing(self, tensor: Tensor) -> None:
         """The user's code has read `.grad`, and found None."""

@@ -99,6 +99,8 @@ class Routing:
                 self._exits.unrecorded(name, args[:1] if name in _SHAPE_FROM_SECOND else args, result)
                 if len(args) == 2 and type(args[1]) is float and name.strip("_") in ADDITIONS:
                     self._exits.took_in_number(args[1], output)
+                if self._exits.origins.by_id and name.strip("_") in _DIFFERENCES and len(args) > 1:
+                    self._check_memory(*args[:2], is_restored=False)
                 if output.is_inference() and torch.is_inference_mode_enabled():
                     off = self._exits.grad_off
                     self._run.writes.made_for_inference(output, off[0] if off else None)
@@ -162,10 +164,10 @@ class Routing:
             self._tell("scalar_built", output)
 
     def _check_memory(self, *pair: Any, is_restored: bool) -> None:
-        for parameter, other in permutations(pair, 2):
-            is_alias = isinstance(parameter, nn.Parameter) and type(other) is Tensor and memory_of(other)
-            if is_alias and other.is_set_to(parameter):
-                self._tell("met_own_memory", parameter, other, is_restored)
+        for current, other in permutations(pair, 2):
+            is_alias = isinstance(current, Tensor) and type(other) is Tensor and other is not current
+            if is_alias and memory_of(other) and memory_of(current) and other.is_set_to(current):
+                self._tell("met_own_memory", current, other, is_restored)
 
     # Changes in place
 
@@ -173,6 +175,9 @@ class Routing:
         targets = targets_of(args, kwargs)
         if function.__name__.strip("_") in ("zero", "foreach_zero", "fill"):
             self._gradients.zeroed_in_place()
+            if function.__name__ == "zero_" or not tensors_in(args[1:]):
+                for target in targets:
+                    self._exits.origins.pop(target)
         if function.__name__ == "copy_" and len(args) > 1 and id(args[1]) in self._exits.origins.by_id:
             owner = self._run.writes.owner_of(args[0])
             self._check_memory(args[0] if owner is None else owner, args[1], is_restored=True)

@@ -42,6 +42,15 @@ def assigned_at(place: Place) -> set[str]:
     return {name for store in stores_in(place.file) if place.line in store.lines for name in store.target}
 
 
+def rebinding_after(place: Place) -> Place | None:
+    """The one later line of its function that assigns a variable which this line reads."""
+    stores = [store for store in stores_in(place.file) if not (store.adds or store.to_item)]
+    own = next((store for store in stores if place.line in store.lines), None)
+    later = [s for s in stores if own and s.function == own.function and s.lines.start >= own.lines.stop]
+    lines = [s.lines.start for s in later if own and s.target and s.target <= own.value - s.value]
+    return replace(place_in(place.file, lines[0]), function=place.function) if len(lines) == 1 else None
+
+
 def may_have_been_skipped(store: Store, before: Place) -> bool:
     """Whether it is in a branch that `before` is not in, as `if cuda: x = x.cuda()` is."""
     return _is_in_branch_without(store.lines.start, before)
@@ -59,7 +68,9 @@ def stores_an_argument(place: Place) -> bool:
 
 def past_wrappers(stack: Stack) -> Place:
     """The first line that is not all of a function of one value, as in `def stop(x): return x.detach()`."""
-    return next((place for place in stack if not _only_wraps(_function_around(place))), innermost(stack[-1:]))
+    functions = ((place, _function_around(place)) for place in stack)
+    others = (place for place, found in functions if not (_only_wraps(found) or _detaches_each(found)))
+    return next(others, innermost(stack[-1:]))
 
 
 def dropping_result(stack: Stack, method: str) -> Place | None:
@@ -166,6 +177,13 @@ def _only_wraps(function: ast.FunctionDef | None) -> bool:
             names = {node.id for node in ast.walk(value) if type(node) is ast.Name}
             return is_alone and given.arg != "self" and names == {given.arg}
     return False
+
+
+def _detaches_each(function: ast.FunctionDef | None) -> bool:
+    """As a helper does that calls itself on the parts of a recurrent state."""
+    if function is None or not _only_returns(function, "detach"):
+        return False
+    return any(called_by(node) == function.name for node in ast.walk(function))
 
 
 def _only_returns(function: ast.FunctionDef, method: str) -> bool:

@@ -76,6 +76,7 @@ class Suspects:
                 is_trained,
                 is_accident,
                 all_starve(exit),
+                sum(_holds_back(exit, leaf) for leaf in left),
                 *lateness,
             )
 

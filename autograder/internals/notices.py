@@ -10,6 +10,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
+from itertools import islice
+from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
@@ -20,6 +22,8 @@ from torch.optim import Optimizer
 from autograder.internals.compiling import hidden_from_compiler
 from autograder.internals.patching import replaced
 
+_SLICINGS = {nn.ModuleList.__getitem__.__code__, nn.Sequential.__getitem__.__code__}
+_FRAMES_TO_A_SLICE = 10
 _TORCH = os.path.dirname(torch.__file__) + os.sep
 _OPTIMIZERS = os.path.dirname(torch.optim.__file__) + os.sep
 
@@ -95,6 +99,12 @@ def before_parameters_are_listed(notice: Callable[[FrameType], object]) -> Patch
         return listing(*args, **kwargs)
 
     return replaced(nn.Module, "named_parameters", named_parameters)
+
+
+def is_slicing_container() -> bool:
+    """`layers[:2]` registers those layers again, in a container that belongs to no model."""
+    callers = islice(walk_stack(sys._getframe(1)), _FRAMES_TO_A_SLICE)
+    return any(frame.f_code in _SLICINGS for frame, _ in callers)
 
 
 def _outside_pytorch(frame: FrameType | None) -> FrameType | None:

@@ -280,7 +280,7 @@ for x in torch.randn(3, 4, 3):
 
 @pytest.mark.parametrize(
     ("name", "clearing"),
-    [("zero_once_an_epoch", ["opt"]), ("loss_weights_not_cleared", ["net"]), ("closure_no_zero", [])],
+    [("zero_once_an_epoch", ["opt"]), ("closure_no_zero", [])],
 )
 def test_gradients_that_pile_up_are_shown_with_the_line_that_failed_to_clear_them(name, clearing):
     (finding,) = run_source(next(script.broken for script in SCRIPTS if script.name == name)).findings

@@ -11,6 +11,7 @@ from autograder.explaining.accounts.identity import ByIdentity
 from autograder.explaining.accounts.nodes import Call
 from autograder.explaining.accounts.records import Discard, Leaf, Stepper, Update
 from autograder.explaining.accounts.timeline import Event, Site, Timeline
+from autograder.internals.notices import is_slicing_container
 from autograder.internals.operations import version_of
 
 
@@ -64,7 +65,7 @@ class Gradients:
     def registered(self, parent: nn.Module, name: str, part: nn.Module | nn.Parameter | None) -> None:
         """`part` is about to become an attribute of `parent`."""
         self.modules[id(parent)] = parent
-        if part is None or isinstance(part, nn.Module) and not self._latest:
+        if part is None or isinstance(part, nn.Module) and (not self._latest or is_slicing_container()):
             return
         at, beside = self._timeline.now(), None
         if self._latest and getattr(part, "training", True):  # in eval mode it comes as a teacher

@@ -14,6 +14,7 @@ from autograder.explaining.families.flat import Flat
 from autograder.explaining.families.freezes import Freezes
 from autograder.explaining.families.idle_steps import IdleSteps
 from autograder.explaining.families.in_place import InPlace
+from autograder.explaining.families.intermediates import Intermediates
 from autograder.explaining.families.leaks import Leaks
 from autograder.explaining.families.leaves import Leaves
 from autograder.explaining.families.listed_twice import ListedTwice
@@ -57,6 +58,7 @@ FAMILIES = (
     Cuts,
     Constants,
     Recurrence,
+    Intermediates,
     Flat,
     Leaves,
     Freezes,

@@ -96,7 +96,15 @@ class Constants(Family):
                 self._applied_by[site].add(update.stepper)
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
+        by_accident = [x for x in (*self._dead, *(x for x, _ in self._idle)) if not _is_asked_for(x)]
+        explained = {leaf for exit in by_accident for leaf in exit.leaves}
+
+        def follows_from_another(exit: Exit) -> bool:
+            return _is_asked_for(exit) and not explained.isdisjoint(exit.leaves)
+
         for (exit, site), (stepper, others) in self._idle.items():
+            if follows_from_another(exit):
+                continue
             if exit in self._marked_again and self._marked_again[exit].grad_was_read:
                 continue  # the program carries that gradient over the cut itself
             if stepper in self._applied_by[site] and others.isdisjoint(self._applied_by[site]):
@@ -119,6 +127,8 @@ class Constants(Family):
                     unless="the gradient is meant to stop here",
                 )
         for exit, (call, is_trained) in self._dead.items():
+            if follows_from_another(exit):
+                continue
             is_also_in_a_loss = exit.terms and all(site.backpropagated for site in exit.terms)
             if is_also_in_a_loss or exit in self._scored or self.run.gradients.updates and not is_trained:
                 continue
@@ -246,6 +256,10 @@ class Constants(Family):
             return True  # nobody leaves the graph in those ways for the sake of a term
         # A value that also shapes the rest of the loss, as a softmax's shift does, is not dead.
         return bool(tensors) and all(use in added for use in tensors) or any(c.is_number for c, _ in added)
+
+
+def _is_asked_for(exit: Exit) -> bool:
+    return exit.way == "no_grad" or exit.operation == ".detach()"
 
 
 def _is_current(exit: Exit) -> bool:

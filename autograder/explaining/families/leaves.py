@@ -1,5 +1,6 @@
 """A tensor has no `.grad` to give: most often because it is the result of an operation, and no leaf."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -93,7 +94,9 @@ class Leaves(Family):
         # A program that differentiates by its inputs marks data as requiring grad. That is not meant to move.
         marks_data = self.run.calls.has_probed
         for leaf, finding in filter(None, self._lost.values()):
-            if not (leaf.is_trained or leaf.grad_was_read) and (leaf.is_parameter or not marks_data):
+            is_coefficient = math.prod(leaf.shape) == 1 and not leaf.is_probed
+            is_to_learn = leaf.is_parameter or is_coefficient or not marks_data
+            if not (leaf.is_trained or leaf.grad_was_read) and is_to_learn:
                 yield finding
 
     def _lost_behind(self, first: Node, leaf: Leaf, backward: Backward) -> tuple[Leaf, Finding] | None:

@@ -17,7 +17,7 @@ from torch.optim import Optimizer
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
-from autograder.explaining.accounts.records import Leaf, Stepper, Update
+from autograder.explaining.accounts.records import Leaf, Stepper, Update, are_twins
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import gathered, terms_of
 from autograder.explaining.accounts.timeline import Event, Site
@@ -26,6 +26,7 @@ from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, Related, first_of_each, innermost, listed, parting
 from autograder.explaining.holders import describe
 from autograder.explaining.models import HIDDEN, REGISTER_THEM, by_model, hidden_from
+from autograder.explaining.source import rebinding_after
 from autograder.internals.nodes import returns_scalar
 from autograder.measuring.places import Place, Stack
 from autograder.measuring.reach import everything_under
@@ -166,7 +167,7 @@ class Optimizers(Family):
             fix = "Was the group given a generator that had been used up? Make it a `list(...)` first."
             return _Sign(parameters, message, fix, is_weak=True)
         if made := {
-            leaf: tuple(dropwhile(lambda place: place.function.endswith(".__init__"), leaf.made_at.stack))
+            leaf: _outside_constructors(leaf.made_at.stack)
             for leaf in leaves
             if leaf.is_parameter and leaf.made_at and leaf.made_at.in_module_call
         }:
@@ -182,6 +183,10 @@ class Optimizers(Family):
         if latest and not (update.applied or has_been_frozen or had_its_own):
             message = "At its last steps, this optimizer had no new gradient to apply. Backward reached {}."
             leaves = [leaf for leaf in latest.leaves if leaf.is_parameter or latest.are_all]
+            if stepper and (rebound := _rebinding_of_its_model(stepper, leaves)):
+                message = "This line puts another model, with {}, in the place of the optimizer's own."
+                fix = "Keep the model, and give it the other's values with `load_state_dict`."
+                return _Sign(leaves, message, fix, (rebound,), is_weak=True)
             fix = f"Give it those parameters. {_BUILD_IT_LAST}"
             return _Sign(leaves, message, fix, is_weak=True) if leaves else None
         if latest and latest.with_own_term and update.applied:
@@ -310,6 +315,17 @@ class Optimizers(Family):
             unless="those parameters are meant to stay fixed",
             names=names,
         )
+
+
+def _rebinding_of_its_model(stepper: Stepper, leaves: list[Leaf]) -> Place | None:
+    """If it used to train parameters of the same shapes."""
+    has_worked = stepper.idle_steps <= stepper.steps and any(x.applied_at_step for x in stepper.leaves)
+    is_replaced = has_worked and are_twins(leaves, stepper.leaves)
+    return rebinding_after(stepper.built.place) if stepper.built and is_replaced else None
+
+
+def _outside_constructors(stack: Stack) -> Stack:
+    return tuple(dropwhile(lambda place: place.function.endswith(".__init__"), stack))
 
 
 def _by_line(stacks: dict[Leaf, Stack], message: str, fix: str) -> _Sign:

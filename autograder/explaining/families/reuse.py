@@ -18,10 +18,10 @@ from autograder.explaining.families import sharing
 from autograder.explaining.families.dropped import RESULT_IS_DROPPED, dropped_detach_of
 from autograder.explaining.families.in_place import find_overwrite
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Kind, listed, parting
+from autograder.explaining.findings import Finding, Kind, innermost, listed, parting
 from autograder.explaining.joints import Joint, joints_of, keepings_of
 from autograder.explaining.old_graphs import OldGraph, Outcome, moved_leaves
-from autograder.explaining.source import entering, fed_back
+from autograder.explaining.source import entering, fed_back, past_wrappers
 from autograder.internals.nodes import (
     FREED_ERROR,
     MODIFIED_ERROR,
@@ -201,7 +201,7 @@ def _snapshot(case: OldGraph) -> Finding | None:
         "gradient also flows through the copy into the parameter, where it may cancel the direct one."
     )
     fix = "Detach the copy, as in `p.detach().clone()`."
-    return BUILT_ONCE.at(case.kept_at(), message, fix, *case.story())
+    return BUILT_ONCE.at(innermost(joint.troubled.stack, (case.kept_at(),)), message, fix, *case.story())
 
 
 def _is_running_sum(case: OldGraph) -> bool:
@@ -276,9 +276,23 @@ def _carried(case: OldGraph) -> Finding:
     if first == now:
         fix = fix.replace("once each step is done", "after each backward call")
     message = f"The graph of {case.name} {journey}."
-    if dropped := dropped_detach_of(case.run, case.joint.built):
+    if place := dropped_detach_of(case.run, case.joint.built):
         message, fix = f"{RESULT_IS_DROPPED} {message}", "Keep its `.detach()`, as in `h = h.detach()`."
-    return _brought_along(case, CARRIED, message, fix, dropped)
+    elif place := _detach_of_the_rest(case):
+        message = f"This line detaches only part of the state. {message}"
+        fix = "Keep its `.detach()` too. If the state is a tuple, detach each tensor in it."
+    return _brought_along(case, CARRIED, message, fix, place)
+
+
+def _detach_of_the_rest(case: OldGraph) -> Place | None:
+    """The layer that takes the old tensor also takes another from the same call, and that one is detached."""
+    joint, stamps = case.joint, case.backward.stamps
+    if joint.used is None:
+        return None
+    layer = (stamps[node] for node in joint.new if stamps[node].site is joint.used.site)
+    exits = (constant.exit for stamp in layer for constant in stamp.constants)
+    found = (x for x in exits if x.way in ("detach", "data") and joint.built.site in x.sources)
+    return next((past_wrappers(exit.first.stack) for exit in found if exit.first.stack), None)
 
 
 def _buffer(case: OldGraph) -> Finding:

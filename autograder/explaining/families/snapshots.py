@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from autograder.explaining.accounts.exits import Exit
 from autograder.explaining.accounts.run import Run
@@ -10,6 +10,7 @@ from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.families.aliases import SHARED_MEMORY
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding
+from autograder.measuring.graph import memory_of
 
 _KEEP_A_COPY = "Keep a copy: `p.detach().clone()` of a parameter, or `copy.deepcopy` of a `state_dict()`."
 
@@ -21,15 +22,20 @@ class Snapshots(Family):
         super().__init__(run)
         self._found: dict[Site, Finding] = {}
 
-    def met_own_memory(self, parameter: Tensor, other: Tensor, is_restored: bool) -> None:
-        changed = self.run.gradients.leaf(parameter).changed
+    def met_own_memory(self, current: Tensor, other: Tensor, is_restored: bool) -> None:
+        leaves = self.run.gradients.leaves
         for exit in self.run.exits.origins.get(other) or ():
-            site = exit.first.site
+            owners = (x for tensor, x in leaves.items() if x in exit.leaves and _is_same(tensor, current))
+            site, changed = exit.first.site, next((leaf.changed for leaf in owners), None)
             if changed and changed.clock > exit.clock and site.stack and site not in self._found:
                 self._found[site] = _finding(exit, self.run.timeline.site(), changed.site, is_restored)
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
         return self._found.values()
+
+
+def _is_same(parameter: Tensor, current: Tensor) -> bool:
+    return isinstance(parameter, nn.Parameter) and memory_of(parameter) == memory_of(current)
 
 
 def _finding(exit: Exit, use: Site, change: Site, is_restored: bool) -> Finding:

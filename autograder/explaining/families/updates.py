@@ -3,6 +3,7 @@
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,14 +16,16 @@ from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import gathered
 from autograder.explaining.accounts.timeline import Event, Site
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Kind, listed, parting
+from autograder.explaining.findings import Finding, Kind, Related, listed, parting
 from autograder.explaining.source import nearest_call
 from autograder.explaining.uncalled import at_uncalled
 from autograder.internals.nodes import operation_of
+from autograder.measuring.places import Place
 
 NOT_CLEARED = Kind("gradients-not-cleared", "Gradients pile up across steps", "01-a-fresh-graph")
 STEP_REPEATED = Kind("step-repeated", "A step applies a gradient that is already spent", "09-two-optimizers")
 
+_APPLIED_TOO = "Nothing clears that before their own backward call, so their optimizer applies that loss too."
 _CLEAR = "with `zero_grad()` or `.grad = None`"
 
 
@@ -108,7 +111,7 @@ class Updates(Family):
         if not self._repeats:
             yield from self._late_steps.values()
             yield from self._trained_on.values()
-            yield from (stray.finding for stray in self._strays.values() if self._is_stray(*stray[:3]))
+            yield from (_at_the_clearing(x) for x in self._strays.values() if self._is_stray(*x[:3]))
         yield from (
             _step_repeated(site, first) for site, (times, first) in self._stale_steps.items() if times > 1
         )
@@ -132,6 +135,16 @@ class Updates(Family):
                 "This line clears gradients that another line clears too. Nothing clears those of "
                 f"{listed(names)}, so each step applies the earlier ones again.",
                 "Clear those gradients here: call `zero_grad()` on their own optimizer.",
+                (call.at.place, "adds to the old gradient"),
+                used_the_sum,
+                names=names,
+            )
+        elif len(leaves) < len(update.applied) and (partial := _partial_clearing(update.stepper, call)):
+            finding = NOT_CLEARED.at(
+                partial,
+                f"This line clears some of the optimizer's gradients, but not those of {listed(names)}. So "
+                "each step applies their earlier ones again.",
+                "Clear those gradients too: call `zero_grad()` on the optimizer itself.",
                 (call.at.place, "adds to the old gradient"),
                 used_the_sum,
                 names=names,
@@ -187,8 +200,7 @@ class Updates(Family):
             finding = NOT_CLEARED.at(
                 other.at.place,
                 "This call is meant to train something else, but it also leaves a gradient in "
-                f"{listed(names)}. Nothing clears that before their own backward call, so their optimizer "
-                "applies this loss too.",
+                f"{listed(names)}. {_APPLIED_TOO}",
                 f"Clear their gradients just before their own backward call (`{own.at.place.source}`), "
                 f"{_CLEAR}.",
                 (own.at.place, "adds their own gradient to it"),
@@ -241,6 +253,25 @@ class Updates(Family):
             unless="both losses are meant to train those parameters",
             names=names,
         )
+
+
+def _partial_clearing(stepper: Stepper | None, call: Call) -> Place | None:
+    """As `net.zero_grad()` is, where the optimizer holds more than `net`."""
+    return nearest_call(call.at.stack, "zero_grad") if stepper and stepper.cleared_at >= 0 else None
+
+
+def _at_the_clearing(stray: _Stray) -> Finding:
+    """If one line of the user's clears that optimizer, it is the line to move."""
+    finding, sites = stray.finding, list(stray.stepper.clearings)
+    if len(sites) != 1 or not sites[0].stack:
+        return finding
+    return replace(
+        finding,
+        place=parting(sites[0].stack, stray.other.stack),
+        message=f"This line clears {listed(finding.names)} too early. A later call, which is meant to train "
+        f"something else, leaves a gradient there. {_APPLIED_TOO}",
+        related=(Related(finding.place, "leaves that gradient"), *finding.related),
+    )
 
 
 def _adds_an_input_to_data(backward: Backward) -> bool:

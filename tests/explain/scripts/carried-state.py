@@ -350,3 +350,14 @@ def train(sequence):
     opt.step()
 for sequence in torch.randn(4, 3, 1, 2, 3):
     train(sequence)
+
+# === only_the_hidden_half_is_detached
+# advice: detach each tensor in it
+lstm = nn.LSTM(3, 4)
+opt = torch.optim.SGD(lstm.parameters(), lr=0.1)
+h, c = torch.zeros(1, 2, 4), torch.zeros(1, 2, 4)
+for x in torch.randn(4, 5, 2, 3):
+    h = h.detach()  # !
+    #+ c = c.detach()
+    out, (h, c) = lstm(x, (h, c))
+    opt.zero_grad(); out.pow(2).mean().backward(); opt.step()

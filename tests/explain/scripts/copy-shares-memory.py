@@ -81,3 +81,13 @@ opt = torch.optim.SGD(agent.net.parameters(), lr=0.1)
 for x in torch.randn(4, 4, 3):
     agent.sync()
     opt.zero_grad(); F.mse_loss(agent.net(x), 1 + agent.slow(-x).detach()).backward(); opt.step()
+
+# === step_measured_against_a_detached_parameter
+net = nn.Linear(3, 1)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+path = 0
+for x in torch.randn(5, 4, 3):
+    before = net.weight.detach()  # !-
+    #+ before = net.weight.detach().clone()
+    opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+    path = path + (net.weight.detach() - before).norm()

@@ -66,6 +66,7 @@ for i in range(12):
         #+ opt.zero_grad()
 
 # === loss_weights_not_cleared
+# advice: on the optimizer itself
 net, log_var = nn.Linear(3, 1), torch.zeros(1, requires_grad=True)
 opt = torch.optim.SGD([*net.parameters(), log_var], lr=0.01)
 for i in range(6):
@@ -246,7 +247,7 @@ class Agent:
         #+ self.critic_opt.zero_grad()
         loss.backward()  # !
         self.critic_opt.step()
-        self.critic_opt.zero_grad()
+        self.critic_opt.zero_grad()  # !-
         self.actor_opt.zero_grad()
         self.critic(torch.cat([x, self.actor(x)], 1)).mean().backward()  # !
         self.actor_opt.step()

@@ -845,3 +845,48 @@ for source, target in torch.randn(8, 2, 5, 3):
     #+ hs, ht = net(source), net(target)
     loss = head(net(source)).pow(2).mean() + 0.1 * (critic(hs).mean() - critic(ht).mean())
     opt.zero_grad(); loss.backward(); opt.step()
+
+# === function_saves_an_intermediate
+# advice: compute the value again
+class Swish(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        gate = torch.sigmoid(x)
+        ctx.save_for_backward(x, gate)  # !-
+        #+ ctx.save_for_backward(x)
+        return x * gate
+    @staticmethod
+    def backward(ctx, grad):
+        x, gate = ctx.saved_tensors  # -
+        #+ (x,) = ctx.saved_tensors; gate = torch.sigmoid(x)
+        return grad * gate * (1 + x * (1 - gate))
+first, last = nn.Linear(1, 8), nn.Linear(8, 1, bias=False)
+opt = torch.optim.SGD([*first.parameters(), *last.parameters()], lr=0.1)
+for _ in range(4):
+    x = torch.rand(6, 1, requires_grad=True)
+    (slope,) = torch.autograd.grad(last(Swish.apply(first(x))).sum(), x, create_graph=True)
+    opt.zero_grad(); (slope - 1).pow(2).mean().backward(); opt.step()
+
+# === query_normalised_under_no_grad_beside_a_probe
+body, head, probe = nn.Linear(3, 4), nn.Linear(4, 4), nn.Linear(4, 1)
+opt = torch.optim.SGD([*body.parameters(), *head.parameters(), *probe.parameters()], lr=0.1)
+for x in torch.randn(6, 8, 3):
+    features = body(x)
+    query = head(features)
+    with torch.no_grad():  # !-
+    #+ with torch.enable_grad():
+        query = F.normalize(query)
+    loss = query[:, 0].mean() + probe(features.detach()).pow(2).mean()
+    opt.zero_grad(); loss.backward(); opt.step()
+
+# === state_repackaged_at_every_time_step
+def repackage(state):
+    return tuple(repackage(part) for part in state) if isinstance(state, tuple) else state.detach()
+cell = nn.LSTMCell(3, 4)
+opt = torch.optim.Adam(cell.parameters())
+for xs in torch.randn(4, 8, 2, 3):
+    state = torch.zeros(2, 4), torch.zeros(2, 4)
+    for x in xs:
+        state = repackage(state)  # !-
+        state = cell(x, state)
+    opt.zero_grad(); state[0].pow(2).mean().backward(); opt.step()

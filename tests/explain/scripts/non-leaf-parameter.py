@@ -104,3 +104,18 @@ for x in torch.randn(4, 3):
     delta = within(delta + 0.1 * delta.grad.sign(), 0.3)  # !
     #+ delta = delta.detach().requires_grad_(); delta.grad = torch.zeros(3)
     delta.grad.zero_()
+
+# === coefficient_cast_in_a_program_that_takes_derivatives
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.net = nn.Sequential(nn.Linear(1, 4), nn.Tanh(), nn.Linear(4, 1))
+        self.rate = torch.tensor([0.5], dtype=torch.float64, requires_grad=True).float()  # !-
+        #+ self.rate = nn.Parameter(torch.tensor([0.5]))
+model = Model()
+opt = torch.optim.SGD(model.parameters(), lr=0.1)
+for _ in range(5):
+    x = torch.rand(6, 1, requires_grad=True)
+    u = model.net(x)
+    (slope,) = torch.autograd.grad(u.sum(), x, create_graph=True)
+    opt.zero_grad(); (slope + model.rate * u).pow(2).mean().backward(); opt.step()

@@ -1865,3 +1865,44 @@ for x in torch.randn(6, 8, 3):
     (slope,) = torch.autograd.grad(head(probe).sum(), probe, create_graph=True)
     loss = head(features).pow(2).mean() + slope.pow(2).mean()
     opt.zero_grad(); loss.backward(); opt.step()
+
+# === last_layers_tuned_in_a_model_that_slices_its_list
+class Stack(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.ModuleList([nn.Linear(3, 3) for _ in range(4)])
+    def forward(self, x):
+        for layer in reversed(list(self.layers[:4])):
+            x = layer(x).tanh()
+        return x
+model = Stack()
+opt = torch.optim.SGD(model.layers[0].parameters(), lr=0.1)
+for x in torch.randn(5, 4, 3):
+    model.zero_grad(); model(x).pow(2).mean().backward(); opt.step()
+
+# === functions_save_an_output_and_a_mask_for_a_second_derivative
+class Exp(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        result = x.exp()
+        ctx.save_for_backward(result)
+        return result
+    @staticmethod
+    def backward(ctx, grad):
+        return grad * ctx.saved_tensors[0]
+class Leaky(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        slopes = 0.1 + 0.9 * (x > 0).float()
+        ctx.save_for_backward(slopes)
+        return x * slopes
+    @staticmethod
+    def backward(ctx, grad):
+        return grad * ctx.saved_tensors[0]
+net = nn.Linear(1, 8)
+opt = torch.optim.SGD(net.parameters(), lr=0.01)
+for _ in range(4):
+    x = torch.rand(6, 1, requires_grad=True)
+    y = Exp.apply(Leaky.apply(net(x)))
+    (slope,) = torch.autograd.grad(y.sum(), x, create_graph=True)
+    opt.zero_grad(); (slope - 1).pow(2).mean().backward(); opt.step()
