@@ -239,7 +239,7 @@ class Routing:
             self._tell("data_assigned", self._gradients.leaf(tensor), at)
         if update := self._gradients.written(tensor, at, is_copy=True):
             self._tell("before_update", update)
-        if values.grad_fn is not None:
+        if values.grad_fn is not None or any(exit.behind_graph for exit in self._exits.origins_of([values])):
             self._exits.wrapped(values, tensor, ".data =", caller_of_operation())
 
     # Ways out of the graph

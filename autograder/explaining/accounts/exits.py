@@ -56,6 +56,7 @@ class Exit:
     operation: str
     leaves: "weakref.WeakSet[Leaf]" = field(default_factory=weakref.WeakSet)  # what the value came from
     behind_graph: "weakref.WeakSet[Leaf]" = field(default_factory=weakref.WeakSet)  # not its direct operands
+    receivers: "weakref.WeakSet[Leaf]" = field(default_factory=weakref.WeakSet)  # it was written into these
     sources: dict[Site, int] = field(default_factory=dict)  # how often it took a value that each had built
     terms: set[Site] = field(default_factory=set)  # for a scalar, what it is a weighted sum of
     is_summary: bool = False  # one number made of many, as one would log
@@ -280,6 +281,9 @@ class Exits:
             if source.requires_grad:
                 origins |= {self._leave(self._timeline.site(), "copy", operation, [source], leaf)}
             self.mark(leaf, origins)
+            if receiver := self._gradients.leaves.get(leaf):
+                for found in origins:
+                    found.receivers.add(receiver)
 
     def gradient_taken(self, call: Call, leaves: Iterable[Leaf], by: Sequence[Any], results: Any) -> None:
         """A backward call has given gradients that have no graph."""

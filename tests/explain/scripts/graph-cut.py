@@ -890,3 +890,27 @@ for xs in torch.randn(4, 8, 2, 3):
         state = repackage(state)  # !-
         state = cell(x, state)
     opt.zero_grad(); state[0].pow(2).mean().backward(); opt.step()
+
+# === quantized_weight_detached_into_data
+layer, step = nn.Linear(3, 2), nn.Parameter(torch.tensor(0.1))
+opt = torch.optim.SGD([*layer.parameters(), step], lr=0.01)
+for x in torch.randn(6, 8, 3):
+    levels = layer.weight / step
+    weight = ((levels.round() - levels).detach() + levels) * step
+    layer.weight.data = weight.detach()  # !-
+    out = layer(x)  # -
+    #+ out = F.linear(x, weight, layer.bias)
+    opt.zero_grad(); out.pow(2).mean().backward(); opt.step()
+
+# === cut_after_a_scale_was_calibrated_once
+first, second, head = nn.Linear(3, 4), nn.Linear(3, 4), nn.Linear(4, 1)
+scale = nn.Parameter(torch.ones(()))
+sample = torch.randn(8, 3)
+scale.data = (first(sample) + second(sample)).abs().mean()
+opt = torch.optim.SGD([*first.parameters(), *second.parameters(), *head.parameters(), scale], lr=0.01)
+for x in torch.randn(6, 8, 3):
+    left = first(x).data  # !-
+    #+ left = first(x)
+    right = second(x).data  # !-
+    #+ right = second(x)
+    opt.zero_grad(); head((left + right) / scale).pow(2).mean().backward(); opt.step()

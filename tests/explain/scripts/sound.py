@@ -1906,3 +1906,21 @@ for _ in range(4):
     y = Exp.apply(Leaky.apply(net(x)))
     (slope,) = torch.autograd.grad(y.sum(), x, create_graph=True)
     opt.zero_grad(); (slope - 1).pow(2).mean().backward(); opt.step()
+
+# === pruned_through_data_beside_a_spare_layer
+net = nn.ModuleDict({"used": nn.Linear(3, 1), "spare": nn.Linear(3, 1)})
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(8, 4, 3):
+    opt.zero_grad(); net.used(x).pow(2).mean().backward(); opt.step()
+    for p in net.parameters():
+        p.data = (p * (p.abs() > 0.01)).detach()
+
+# === averaged_through_data_beside_a_spare_layer
+net = nn.ModuleDict({"used": nn.Linear(3, 1), "spare": nn.Linear(3, 1)})
+slow, slower = copy.deepcopy(net), copy.deepcopy(net)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(8, 4, 3):
+    opt.zero_grad(); (net.used(x) - slow.used(x + 1) - slower.used(x)).pow(2).mean().backward(); opt.step()
+    for p, a, b in zip(net.parameters(), slow.parameters(), slower.parameters()):
+        a.data = 0.9 * a + 0.1 * p
+        b.data = (0.99 * b + 0.01 * p).detach()
