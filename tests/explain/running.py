@@ -8,13 +8,17 @@ import warnings
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
+from torch.distributed import destroy_process_group
 
 from autograder.explaining.report import Report
 from autograder.explaining.silent import watch_silently
 from autograder.explaining.watch import Watch
 from autograder.measuring.script import as_main, compile_script
+
+_ENDED_GROUPS = []
 
 
 @dataclass
@@ -32,6 +36,13 @@ class Run:
         return [gap for gap in self.report.checked.gaps if "could not be followed" in gap]
 
 
+def _end_group_and_keep_it():
+    # PyTorch can deadlock if DDP drops the last reference to a Gloo group just after a backward call.
+    _ENDED_GROUPS.append(torch.distributed.group.WORLD)
+    destroy_process_group()
+
+
+@patch("torch.distributed.destroy_process_group", _end_group_and_keep_it)
 def run_source(source, watched=True, steps=None):
     watch, printed, error = Watch(sys._getframe(), steps), io.StringIO(), ""
     with tempfile.TemporaryDirectory() as folder:

@@ -56,7 +56,7 @@ class Exit:
     operation: str
     leaves: "weakref.WeakSet[Leaf]" = field(default_factory=weakref.WeakSet)  # what the value came from
     behind_graph: "weakref.WeakSet[Leaf]" = field(default_factory=weakref.WeakSet)  # not its direct operands
-    receivers: "weakref.WeakSet[Leaf]" = field(default_factory=weakref.WeakSet)  # it was written into these
+    receivers: dict[tuple[int, ...], Leaf] = field(default_factory=dict)  # by shape, an unused one if any
     sources: dict[Site, int] = field(default_factory=dict)  # how often it took a value that each had built
     terms: set[Site] = field(default_factory=set)  # for a scalar, what it is a weighted sum of
     is_summary: bool = False  # one number made of many, as one would log
@@ -283,7 +283,8 @@ class Exits:
             self.mark(leaf, origins)
             if receiver := self._gradients.leaves.get(leaf):
                 for found in origins:
-                    found.receivers.add(receiver)
+                    if found.receivers.setdefault(receiver.shape, receiver).reached >= 0:
+                        found.receivers[receiver.shape] = receiver
 
     def gradient_taken(self, call: Call, leaves: Iterable[Leaf], by: Sequence[Any], results: Any) -> None:
         """A backward call has given gradients that have no graph."""

@@ -170,7 +170,8 @@ class Unapplied(Family):
     def _step_in_its_place(self, call: Site) -> Site | None:
         """One that follows the call, by an optimizer that also steps at another line after another call."""
         for calls in self._calls_before.values():
-            has_another_turn = len(set(calls.values())) > 1 and len({step.place for step in calls}) > 1
+            lines = {parting(step.stack, before.stack) for step, before in calls.items()}
+            has_another_turn = len(set(calls.values())) > 1 and len(lines) > 1
             if has_another_turn and call in calls.values():
                 return next(step for step, before in calls.items() if before is call)
         return None
