@@ -191,7 +191,7 @@ class Routing:
         if owner is None or not owner.requires_grad:
             self._operation(function, args, kwargs, target)
         elif function.__name__ == "copy_" and isinstance(args[1], Tensor) and args[1].grad_fn is not None:
-            self._exits.wrapped(args[1], owner, "copy_", caller_of_operation())
+            self._exits.written_into(args[1], owner, "copy_", caller_of_operation())
 
     def _clamped(self, target: Tensor) -> None:
         """That clips by hand, if it is the gradient that the program has just read."""
@@ -240,7 +240,7 @@ class Routing:
         if update := self._gradients.written(tensor, at, is_copy=True):
             self._tell("before_update", update)
         if values.grad_fn is not None or any(exit.behind_graph for exit in self._exits.origins_of([values])):
-            self._exits.wrapped(values, tensor, ".data =", caller_of_operation())
+            self._exits.written_into(values, tensor, ".data =", caller_of_operation())
 
     # Ways out of the graph
 

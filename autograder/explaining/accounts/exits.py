@@ -281,10 +281,14 @@ class Exits:
             if source.requires_grad:
                 origins |= {self._leave(self._timeline.site(), "copy", operation, [source], leaf)}
             self.mark(leaf, origins)
-            if receiver := self._gradients.leaves.get(leaf):
-                for found in origins:
-                    if found.receivers.setdefault(receiver.shape, receiver).reached >= 0:
-                        found.receivers[receiver.shape] = receiver
+
+    def written_into(self, source: Tensor, leaf: Tensor, operation: str, caller: FrameType) -> None:
+        """As `wrapped`, for a leaf that was there before."""
+        self.wrapped(source, leaf, operation, caller)
+        if receiver := self._gradients.leaves.get(leaf):
+            for found in self.origins.get(leaf) or ():
+                if found.receivers.setdefault(receiver.shape, receiver).reached >= 0:
+                    found.receivers[receiver.shape] = receiver
 
     def gradient_taken(self, call: Call, leaves: Iterable[Leaf], by: Sequence[Any], results: Any) -> None:
         """A backward call has given gradients that have no graph."""
