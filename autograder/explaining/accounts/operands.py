@@ -5,9 +5,7 @@ from typing import Any
 
 from torch import Tensor
 
-from autograder.internals.operations import (
-    caller_of_operation,
-)
+from autograder.internals.operations import caller_of_operation
 from autograder.measuring.places import is_users
 
 _SEQUENCES = (list, tuple)  # `list | tuple` would be built anew for every operand

@@ -25,9 +25,12 @@ class Snapshots(Family):
     def met_own_memory(self, current: Tensor, other: Tensor, is_restored: bool) -> None:
         leaves = self.run.gradients.leaves
         for exit in self.run.exits.origins.get(other) or ():
+            site = exit.first.site
+            if exit.clock == self.run.timeline.clock or not site.stack or site in self._found:
+                continue  # spares `x - x.detach()` a search through every leaf
             owners = (x for tensor, x in leaves.items() if x in exit.leaves and _is_same(tensor, current))
-            site, changed = exit.first.site, next((leaf.changed for leaf in owners), None)
-            if changed and changed.clock > exit.clock and site.stack and site not in self._found:
+            changed = next((leaf.changed for leaf in owners), None)
+            if changed and changed.clock > exit.clock:
                 self._found[site] = _finding(exit, self.run.timeline.site(), changed.site, is_restored)
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
