@@ -288,6 +288,12 @@ def test_gradients_that_pile_up_are_shown_with_the_line_that_failed_to_clear_the
     assert [line.partition(".zero_grad()")[0] for line in lines] == clearing
 
 
+def test_a_clearing_that_misses_some_parameters_is_the_line_to_change():
+    script = next(script for script in SCRIPTS if script.name == "loss_weights_not_cleared")
+    (finding,) = run_source(script.broken).findings
+    assert finding.source.startswith("net.zero_grad()")
+
+
 def test_an_error_with_no_message_is_named_alone():
     assert "The run ended with AssertionError.\n" in report_text(run_source("assert False").report)
 
