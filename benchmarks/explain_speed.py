@@ -1,6 +1,7 @@
 """What `explain` costs, beside a plain run and anomaly mode, and whether its own memory stays flat.
 
 Run with `.venv/bin/python benchmarks/explain_speed.py`. The three take turns, and times are CPU times.
+With `--cuda` it times a transformer on a GPU instead, by the wall clock.
 """
 
 import gc
@@ -53,15 +54,40 @@ def make_loop(width: int, layers: int, batch: int, update: str) -> Callable[[int
     return train
 
 
-def compare(title: str, train: Callable[[int], None], steps: int) -> None:
+def make_transformer_loop(batch: int) -> Callable[[int], None]:
+    """It never reads a number, so Python runs ahead of the device unless a watcher makes it wait."""
+    layer = nn.TransformerEncoderLayer(768, 12, 3072, batch_first=True)
+    model = nn.TransformerEncoder(layer, 6).cuda()
+    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5)
+    inputs, targets = torch.randn(2, batch, 512, 768, device="cuda")
+
+    def train(steps: int) -> None:
+        for _ in range(steps):
+            optimizer.zero_grad()
+            with torch.autocast("cuda", torch.bfloat16):
+                loss = nn.functional.mse_loss(model(inputs), targets)
+            loss.backward()
+            optimizer.step()
+        torch.cuda.synchronize()
+
+    return train
+
+
+def compare(
+    title: str,
+    train: Callable[[int], None],
+    steps: int,
+    rounds: int = ROUNDS,
+    clock: Callable[[], float] = time.process_time,
+) -> None:
     train(5)
     seconds: dict[str, list[float]] = {name: [] for name in WATCHERS}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, watcher in WATCHERS.items():
-            start = time.process_time()
+            start = clock()
             with redirect_stdout(io.StringIO()), watcher():
                 train(steps)
-            seconds[name].append((time.process_time() - start) / steps)
+            seconds[name].append((clock() - start) / steps)
     print(title)
     for name, times in seconds.items():
         ratio = statistics.median(own / plain for own, plain in zip(times, seconds["plain"], strict=True))
@@ -81,7 +107,13 @@ def own_memory(title: str, train: Callable[[int], None]) -> None:
     print(f"Python heap, {title}: {readings[0]:,} B after 1,000 steps, {readings[1]:,} B after 10,000")
 
 
-if __name__ == "__main__":
+def on_a_gpu() -> None:
+    print(f"torch {torch.__version__}, Python {platform.python_version()}, {torch.cuda.get_device_name()}")
+    for batch in (2, 32):
+        compare(f"Transformer, batch of {batch}", make_transformer_loop(batch), 100, 5, time.perf_counter)
+
+
+def on_the_cpu() -> None:
     torch.set_num_threads(1)
     print(f"torch {torch.__version__}, Python {platform.python_version()}, {platform.machine()}, one thread")
     for update in ("SGD", "Adam", "clipped SGD", "by hand", NEVER_RESTS):
@@ -89,3 +121,7 @@ if __name__ == "__main__":
     compare("Larger step, Adam", make_loop(256, 8, 480, "Adam"), 20)
     for update in ("by hand", NEVER_RESTS):
         own_memory(update, make_loop(16, 1, 8, update))
+
+
+if __name__ == "__main__":
+    on_a_gpu() if "--cuda" in sys.argv else on_the_cpu()

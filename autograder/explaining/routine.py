@@ -1,18 +1,17 @@
 """Spares a loop the cost of being analysed again and again."""
 
-import math
 import weakref
 from collections import defaultdict
 from contextlib import ExitStack
 from types import CodeType, FrameType
 
 import torch
-from torch import Tensor
 from torch.optim import Optimizer
 
 from autograder.explaining.accounts.gaps import COMPILED
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
+from autograder.explaining.accounts.values import is_seen_to_be_finite
 from autograder.explaining.resting import RestingRouting
 from autograder.explaining.routing import Routing
 from autograder.internals.engine import EngineCall
@@ -59,7 +58,7 @@ class Routine:
             self._run.exits.grad_off = Site((place_at(*self._grad_off_at),)), "no_grad"
         is_plain = request.accumulates and not (request.keep_graph or request.inputs)
         is_routine = is_plain and self._repeats_itself(id(site))
-        if not is_routine or self.is_resting and not all(map(_is_finite_number, request.roots)):
+        if not is_routine or self.is_resting and not all(map(is_seen_to_be_finite, request.roots)):
             self.wake()
         elif self._follows_writes and not (self.is_resting or self._run.gradients.steps):
             self._consider_resting()
@@ -157,7 +156,3 @@ class Routine:
         if optimizer not in alive:
             self._optimizers = list(map(weakref.ref, {*alive, optimizer}))
             self._patterns.clear()  # they did not count its gradients
-
-
-def _is_finite_number(root: Tensor) -> bool:
-    return type(root) is Tensor and root.numel() == 1 and not root.is_meta and math.isfinite(abs(root.item()))

@@ -16,6 +16,7 @@ from autograder.explaining.accounts import gaps
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.nodes import Call
 from autograder.explaining.accounts.run import Run
+from autograder.explaining.captures import Captures
 from autograder.explaining.judge import Judge
 from autograder.explaining.report import Report
 from autograder.explaining.routine import Routine
@@ -59,6 +60,7 @@ class Watch:
         self._watcher = Watcher(self._routing.observer_for, run.gaps.own_error)
         self._routine = Routine(run, self._watcher, self._routing)
         self._steps = Steps(run, self.judge, self._watcher, self._routine)
+        self._captures = Captures(run, self._routine)
         self._installation, self._costly_hooks = ExitStack(), ExitStack()
         self._end_step = run.gaps.guarded(self._steps.after)
         self._is_on = False
@@ -106,6 +108,8 @@ class Watch:
         enter(notices.inference_mode_switched(guarded(self._inference_mode_switched)))
         enter(notices.leaves_wrapped(guarded(self._leaf_wrapped)))
         enter(notices.processes_started(guarded(run.gaps.process_started)))
+        captures = self._captures
+        enter(notices.cuda_graphs_used(*map(guarded, (captures.began, captures.ended, captures.replayed))))
         enter(notices.around_swaps(self._without_weak_references))
         enter(noting_births(run.nodes.new_stamp))
         enter(intercept_backward(hidden_from_compiler(self._intercept)))

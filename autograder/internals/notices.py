@@ -67,6 +67,21 @@ def processes_started(notice: Callable[[Any, FrameType], object]) -> Iterator[No
         yield
 
 
+@contextmanager
+def cuda_graphs_used(
+    began: Callable[[Any, FrameType], object],
+    ended: Callable[[Any, FrameType], object],
+    replayed: Callable[[Any, FrameType], object],
+) -> Iterator[None]:
+    """The first two are about a capture."""
+    with (
+        _after(torch.cuda.CUDAGraph, "capture_begin", began),
+        _after(torch.cuda.CUDAGraph, "capture_end", ended),
+        _after(torch.cuda.CUDAGraph, "replay", replayed),
+    ):
+        yield
+
+
 def before_grad_mode_is_set(notice: Callable[[FrameType], object]) -> Patch:
     """By `no_grad` too, but not by an optimizer for its own step."""
     construct = torch.set_grad_enabled.__init__

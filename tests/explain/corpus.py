@@ -35,8 +35,8 @@ class Script:
         return self.name
 
 
-def written_scripts():
-    for path in sorted((HERE / "scripts").glob("*.py")):
+def written_scripts(folder=HERE / "scripts"):
+    for path in sorted(folder.glob("*.py")):
         for section in path.read_text().split("# === ")[1:]:
             name, _, body = section.partition("\n")
             lines = (PRELUDE + body).splitlines()

@@ -30,7 +30,7 @@ def test_the_cuda_tests_pass_on_a_stand_in_device(request):
         "--tb=short",
         "-pno:cacheprovider",
         "-m",
-        "cuda",
+        "cuda and not real_gpu",
         *thorough,
     ]
     done = subprocess.run([*command, *FILES], cwd=ROOT, env=environment, capture_output=True, text=True)

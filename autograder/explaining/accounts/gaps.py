@@ -18,6 +18,10 @@ SCRIPTED = (
     "TorchScript code was seen only from outside, so a cut or an in-place change inside it goes unnoticed. "
     "To look inside, run the module without scripting or tracing it."
 )
+REPLAYED = (
+    "A CUDA graph was replayed. That runs no Python, so what it does to values and gradients goes unchecked. "
+    "To check them, run the same steps without capturing them."
+)
 CHILD_PROCESS = (
     "The program started a child process, which was not watched. If it trains there, put "
     "`with explain():` inside the function that the child runs."

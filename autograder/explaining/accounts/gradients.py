@@ -11,6 +11,7 @@ from autograder.explaining.accounts.identity import ByIdentity
 from autograder.explaining.accounts.nodes import Call
 from autograder.explaining.accounts.records import Discard, Leaf, Stepper, Update
 from autograder.explaining.accounts.timeline import Event, Site, Timeline
+from autograder.explaining.accounts.values import has_values
 from autograder.internals.notices import is_slicing_container
 from autograder.internals.operations import version_of
 
@@ -60,7 +61,7 @@ class Gradients:
         """Whether its `.grad` holds anything that is still to be applied. One set by hand may."""
         if grad is None or leaf.waiting:
             return grad is not None
-        return not (leaf.spent_by and self.is_last_seen_grad(leaf, grad)) and _has_values(grad)
+        return not (leaf.spent_by and self.is_last_seen_grad(leaf, grad)) and has_values(grad)
 
     def registered(self, parent: nn.Module, name: str, part: nn.Module | nn.Parameter | None) -> None:
         """`part` is about to become an attribute of `parent`."""
@@ -110,8 +111,15 @@ class Gradients:
 
     def assigned(self, leaf: Leaf, grad: Tensor, latest: Call) -> None:
         """The program has set `.grad` itself. That is taken for the latest call's result."""
-        if not leaf.waiting and _has_values(grad):
+        if not leaf.waiting and has_values(grad):
             leaf.assigned_from = latest
+
+    def replayed(self, leaf: Leaf, tensor: Tensor, call: Call, was_applied: bool) -> None:
+        """The call has run again unseen. So has all that was captured with it, which may clear and apply."""
+        if (grad := tensor.grad) is not None:
+            leaf.spent_by, leaf.reached, leaf.grad_mark = None, self._timeline.clock, self._mark(grad)
+            leaf.waiting = {} if was_applied else {call.at.site: call}
+            leaf.version = version_of(tensor)
 
     def start_afresh(self, just_stepped: Optimizer | None, last_call: int) -> None:
         """After calls that were not entered, all that is known is what has been spent since the last."""
@@ -278,11 +286,11 @@ class Gradients:
             if mark != leaf.grad_mark or self._zeroed_at > leaf.reached:
                 if leaf.waiting:
                     self._catch_up(tensor, leaf)
-                elif grad is not None and mark != leaf.grad_mark and _has_values(grad):  # assigned by hand
+                elif grad is not None and mark != leaf.grad_mark and has_values(grad):  # assigned by hand
                     leaf.reached, leaf.was_applied, is_assigned = at.clock, True, True
             elif not leaf.waiting and leaf.spent_by and stepper and stepper.recent and not stale:
                 is_its_own = leaf.spent_by.clock < stepper.recent[-1].clock  # and not its wrapper's, just now
-                stale = leaf.spent_by if is_its_own and grad is not None and _has_values(grad) else None
+                stale = leaf.spent_by if is_its_own and grad is not None and has_values(grad) else None
             if leaf.waiting and mark:
                 calls = list(leaf.waiting.values())
                 for call in calls:
@@ -311,9 +319,9 @@ class Gradients:
         is_untouched = self._mark(grad) == leaf.grad_mark
         if not leaf.waiting:
             # Whoever rewrites a spent gradient, say to decay it, has taken charge of it.
-            if not (is_untouched and _has_values(grad)):
+            if not (is_untouched and has_values(grad)):
                 leaf.spent_by = None
-        elif self._zeroed_at > leaf.reached and not _has_values(grad):
+        elif self._zeroed_at > leaf.reached and not has_values(grad):
             self.cleared(leaf, self.last_zeroing)
 
 
@@ -331,7 +339,3 @@ def _has_state(optimizer: Optimizer) -> bool:
 
 def parameters_of(part: nn.Module | Tensor | None) -> list[Tensor]:
     return [] if part is None else list(part.parameters()) if isinstance(part, nn.Module) else [part]
-
-
-def _has_values(grad: Tensor) -> bool:
-    return bool((grad.coalesce().values() if grad.is_sparse else grad).any())

@@ -9,6 +9,7 @@ from autograder.explaining.families.cuts import Cuts
 from autograder.explaining.families.doubling import Doubling
 from autograder.explaining.families.dropped import Dropped
 from autograder.explaining.families.empty_optimizers import EmptyOptimizers
+from autograder.explaining.families.failed_nodes import FailedNodes
 from autograder.explaining.families.flags import Flags
 from autograder.explaining.families.flat import Flat
 from autograder.explaining.families.freezes import Freezes
@@ -87,5 +88,6 @@ FAMILIES = (
     Leaks,
     NonFinite,
     Refusals,
+    FailedNodes,
 )
 KINDS = {kind.name: kind for family in FAMILIES for kind in family.kinds}

@@ -6,6 +6,7 @@ from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
+from autograder.explaining.accounts.values import has_values
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, listed
 from autograder.internals.nodes import Node, function_of, is_view, operation_of
@@ -35,7 +36,8 @@ class Flat(Family):
         for node in steps:
             stamp, under = backward.stamps[node], everything_under([node]).leaves
             tensors = [tensor for key, tensor in under.items() if key in reach.leaves and key not in around]
-            leaves = [self.run.gradients.leaf(t) for t in tensors if t.grad is not None and not t.grad.any()]
+            left_at_zero = (t for t in tensors if t.grad is not None and not has_values(t.grad))
+            leaves = list(map(self.run.gradients.leaf, left_at_zero))
             if leaves and stamp.site not in self._found and not stamp.site.bypasses:
                 finding = ZERO_GRADIENT.at(
                     stamp.place,

@@ -1,11 +1,9 @@
 """A gradient is NaN or infinite. Names the operation behind the first one."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from autograder.explaining.accounts.backward import Backward
@@ -13,6 +11,7 @@ from autograder.explaining.accounts.errors import Failure
 from autograder.explaining.accounts.records import Leaf, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import is_linear
+from autograder.explaining.accounts.values import has_no_nan, is_finite
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, innermost
 from autograder.internals.births import anomaly_mode_checks
@@ -67,7 +66,7 @@ class NonFinite(Family):
             return
         self._remove_hooks()
         roots = [root for root in backward.request.roots if isinstance(root, Tensor) and root.numel() == 1]
-        is_sound = all(map(_is_finite, roots))
+        is_sound = all(map(is_finite, roots))
         self._in_forward = None if is_sound else self._from_saved_tensors(backward)
         is_due = backward.call.gets_a_look and backward.call.number.bit_length() % 4 == 1  # 1st, 16th, 256th
         checks_all = is_due or not is_sound or anomaly_mode_checks()
@@ -88,7 +87,7 @@ class NonFinite(Family):
             gradients = [(tensor, tensor.grad) for tensor, _ in backward.leaves]
         else:
             gradients = list(zip(backward.request.inputs, backward.results, strict=True))
-        spoiled = [tensor for tensor, gradient in gradients if not _is_finite(gradient)]
+        spoiled = [tensor for tensor, gradient in gradients if not is_finite(gradient)]
         if spoiled:
             self._calls_with_one += 1
             reaching = (node for node in culprits if _leads_to(node, spoiled))
@@ -108,7 +107,7 @@ class NonFinite(Family):
             applied = {leaf for leaf, _, _ in update.applied if leaf in leaves}
             tensors = (tensor for tensor, leaf in self.run.gradients.leaves.items() if leaf in applied)
             # A fused optimizer is handed the scaler's verdict, and skips the step itself.
-            if not update.may_skip and not all(_is_finite(tensor.grad) for tensor in tensors):
+            if not update.may_skip and not all(is_finite(tensor.grad) for tensor in tensors):
                 self._applied = finding
 
     def explain(self, failure: Failure) -> Iterable[Finding]:
@@ -139,9 +138,9 @@ class NonFinite(Family):
     def _note_culprit(self, node: Node) -> None:
         """From inside backward, while the nodes under it still have their saved tensors."""
         origin = None
-        if not self._culprits and not all(map(_has_no_nan, held_tensors(node))):
+        if not self._culprits and not all(map(has_no_nan, held_tensors(node))):
             under = filter(_saves_result, everything_under([node]).operations)
-            spoiled = (found for found in under if not all(map(_has_no_nan, held_tensors(found))))
+            spoiled = (found for found in under if not all(map(has_no_nan, held_tensors(found))))
             origin = min(spoiled, key=lambda found: self.run.nodes.stamp(found).clock, default=None)
         self._culprits[node] = origin
 
@@ -164,8 +163,8 @@ class NonFinite(Family):
         in_order = sorted(stamps, key=lambda node: stamps[node].clock)
         if not in_order:
             return None
-        witness = next((node for node in in_order if not all(map(_has_no_nan, held_tensors(node)))), None)
-        witness = witness or next((n for n in in_order if not all(map(_is_finite, held_tensors(n)))), None)
+        witness = next((node for node in in_order if not all(map(has_no_nan, held_tensors(node)))), None)
+        witness = witness or next((n for n in in_order if not all(map(is_finite, held_tensors(n)))), None)
         under = everything_under([witness] if witness else backward.reach.tops).operations
         suspects = [node for node in in_order if node in under and _may_be_singular(node)]
         clean = [
@@ -202,7 +201,7 @@ class NonFinite(Family):
 
 @hidden_from_compiler
 def _check(on_culprit: Callable[[], None], given_back: tuple[Any, ...], given: tuple[Any, ...]) -> None:
-    if not all(map(_is_finite, given_back)) and all(map(_is_finite, given)):
+    if not all(map(is_finite, given_back)) and all(map(is_finite, given)):
         on_culprit()
 
 
@@ -222,24 +221,3 @@ def _saves_result(node: Node) -> bool:
 def _leads_to(node: Node, tensors: list[Any]) -> bool:
     leaves = set(map(id, everything_under([node]).leaves.values()))
     return any(id(tensor) in leaves for tensor in tensors)
-
-
-def _is_finite(tensor: Tensor | None) -> bool:
-    return math.isfinite(_summary(tensor))
-
-
-def _has_no_nan(tensor: Tensor) -> bool:
-    return not math.isnan(_summary(tensor))
-
-
-def _summary(tensor: Tensor | None) -> float:
-    """One number that is finite if all are. It is 0 for a tensor that cannot be asked cheaply and safely."""
-    if type(tensor) not in (Tensor, torch.nn.Parameter) or tensor is None or not tensor.is_floating_point():
-        return 0.0
-    try:
-        tensor = tensor.detach() if tensor.requires_grad else tensor
-        if tensor.dim():
-            tensor = tensor.sum(dtype=torch.float32) if tensor.element_size() < 4 else tensor.sum()
-        return tensor.item()
-    except (RuntimeError, NotImplementedError):  # it is batched, nested, or on the meta device
-        return 0.0

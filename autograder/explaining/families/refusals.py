@@ -1,4 +1,4 @@
-"""Autograd refuses a request, or a node fails. These errors are about one line, and need little history."""
+"""Autograd refuses a request. These errors are about one line, and need little history."""
 
 from collections.abc import Iterable
 
@@ -11,10 +11,7 @@ from autograder.explaining.families.cuts import UNUSED_ERROR
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, Note, innermost
 from autograder.explaining.holders import assignment_of, describe
-from autograder.explaining.source import entering
-from autograder.internals.nodes import Node, function_of, is_custom, operation_of, saved_slots
-from autograder.measuring.places import Place, Stack, is_users, place_at
-from autograder.measuring.variables import locals_of
+from autograder.measuring.places import Place, Stack
 
 NON_SCALAR = Kind("non-scalar-loss", "Backward needs one number to start from", "01-a-fresh-graph")
 UNUSED_INPUT = Kind("unused-input", "The output's graph does not lead to this input", "05-energy-and-force")
@@ -28,13 +25,10 @@ INFERENCE = Kind(
 NO_DERIVATIVE = Kind(
     "not-differentiable", "Autograd has no derivative for this", "06-state-in-the-constructor"
 )
-NODE_FAILED = Kind("backward-failed", "An operation's backward failed", "12-build-the-engine")
 
 
 class Refusals(Family):
-    """It comes last, and answers for any error of the engine that no other family knows."""
-
-    kinds = (NON_SCALAR, UNUSED_INPUT, TO_NUMPY, COPIED, INFERENCE, NO_DERIVATIVE, NODE_FAILED)
+    kinds = (NON_SCALAR, UNUSED_INPUT, TO_NUMPY, COPIED, INFERENCE, NO_DERIVATIVE)
 
     def explain(self, failure: Failure) -> Iterable[Finding]:
         backward = failure.backward
@@ -70,8 +64,6 @@ class Refusals(Family):
         elif failure.says("cannot resize variables that require grad"):
             message = "This line resizes a tensor that requires grad, which autograd cannot record."
             yield NO_DERIVATIVE.at(failure.place, message, "Use the result of `reshape`, a slice or `F.pad`.")
-        elif backward:
-            yield self._failed_node(failure, backward)
 
     def _built(self, tensors: list[Tensor]) -> Note:
         node = next(filter(None, map(node_behind, tensors)), None)
@@ -202,84 +194,3 @@ class Refusals(Family):
             "inference mode."
         )
         return INFERENCE.at(innermost(made.stack, failure.stack), message, fix, *story)
-
-    def _failed_node(self, failure: Failure, backward: Backward) -> Finding:
-        call, error = backward.call.at, failure.message.partition("\n")[0].rstrip(".")
-        node = _node_that_raised(failure, backward)
-        if node is None:
-            where = "A hook" if failure.stack else "The engine"
-            return NODE_FAILED.at(
-                innermost(failure.stack, call.stack),
-                f"{where} raised during backward: {error}.",
-                "Change what the error names.",
-                (call.place, "raised"),
-            )
-        stamp, function = backward.stamps[node], function_of(node)
-        kind, place = NODE_FAILED, innermost(stamp.stack, call.stack)
-        message = f"This line built {type(node).__name__}, whose backward raised: {error}."
-        fix = "Check the dtypes, devices and shapes of this operation's inputs."
-        code = getattr(getattr(function, "backward", None), "__code__", None)
-        if failure.says("is not implemented", "not implemented", "differentiate twice", "must implement"):
-            kind, fix = (
-                NO_DERIVATIVE,
-                "Use operations that have a derivative, or detach this one's input if it needs none.",
-            )
-        elif failure.says("torch.utils.checkpoint:"):
-            place = entering(stamp.stack, "checkpoint") or place
-            message = (
-                "During backward a checkpoint ran its function again, and that did not do the same as before."
-            )
-            fix = (
-                "Pass everything that the function's shapes and branches depend on as arguments, so that a "
-                "later change to a variable cannot reach it."
-            )
-        elif stamp.passed and function:
-            message += (
-                " It had run before: `retain_graph` keeps saved tensors, but not what a backward deletes "
-                "itself."
-            )
-            fix = (
-                f"Compute this without `{function.__name__}`, or run the forward pass again for each call, "
-                "or have its backward leave `ctx` as it is."
-            )
-        elif code and is_users(code.co_filename):
-            last_line = max(line or 0 for *_, line in code.co_lines())
-            place = failure.stack[0] if failure.stack else place_at(code, last_line)
-            message = f"`{function.__name__}.backward` failed: {error}."
-            fix = (
-                "It must return one value for each argument of `forward`: a gradient of that argument's "
-                "shape, or None."
-            )
-            fix = "Mend this line of the backward." if failure.stack else fix
-        return kind.at(
-            place,
-            message,
-            fix,
-            (stamp.place if stamp.place != place else None, "built the node"),
-            (stamp.site.in_library, "is the library's line that built it"),
-            (innermost(failure.stack) if innermost(failure.stack) != place else None, "raised"),
-            (call.place, "called backward"),
-        )
-
-
-def _node_that_raised(failure: Failure, backward: Backward) -> Node | None:
-    """The engine does not say. It runs the latest nodes first, and frees each that has run."""
-    stamps = backward.stamps
-    for frame in failure.frames:
-        for value in locals_of(frame).values():
-            if is_custom(type(value)) and value in stamps:
-                return value
-    if failure.stack:  # a hook
-        return None
-    nodes = sorted(stamps, key=lambda node: -stamps[node].clock)
-    waiting = [node for node in nodes if any(slot.state == "live" for slot in saved_slots(node))]
-    named = [node for node in nodes if _is_named_in(failure.message, node)]
-    unrun = [] if backward.call.keeps_graph else waiting
-    return next(iter([node for node in named if node in waiting] or named or unrun), None)
-
-
-def _is_named_in(message: str, node: Node) -> bool:
-    name, letters = type(node).__name__, "".join(filter(str.isalnum, message.lower()))
-    return (
-        name in message or name.lower() in letters or f"derivativefor{operation_of(node).lower()}" in letters
-    )

@@ -23,3 +23,12 @@ out = nn.Linear(3, 4)(torch.ones(3))
 out.resize_(2, 2)  # !-
 #+ out = out.reshape(2, 2)
 out.sum().backward()
+# === penalty_through_fused_attention
+# advice: sdpa_kernel(SDPBackend.MATH)
+from torch.nn.attention import SDPBackend, sdpa_kernel
+x = torch.randn(2, 2, 8, 16, requires_grad=True)
+score = F.scaled_dot_product_attention(x, x, x).sum()  # !-
+#+ with sdpa_kernel(SDPBackend.MATH):
+#+     score = F.scaled_dot_product_attention(x, x, x).sum()
+(slope,) = torch.autograd.grad(score, x, create_graph=True)
+slope.pow(2).mean().backward()

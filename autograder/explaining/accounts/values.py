@@ -1,0 +1,50 @@
+"""The only place where a watch reads a tensor's numbers.
+
+A read waits for the device, which would ruin the capture of a CUDA graph. A tensor that cannot be read is
+taken for an ordinary one: finite, and not all zero.
+"""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+
+def has_values(tensor: Tensor) -> bool:
+    """Whether any is other than zero."""
+    if not _can_be_read(tensor):
+        return True
+    return bool((tensor.coalesce().values() if tensor.is_sparse else tensor).any())
+
+
+def is_finite(tensor: Tensor | None) -> bool:
+    return math.isfinite(_summary(tensor))
+
+
+def has_no_nan(tensor: Tensor) -> bool:
+    return not math.isnan(_summary(tensor))
+
+
+def is_seen_to_be_finite(root: Tensor) -> bool:
+    """False for all but one plain number that can be read."""
+    is_plain = type(root) is Tensor and root.numel() == 1
+    return is_plain and _can_be_read(root) and math.isfinite(abs(root.item()))
+
+
+def _summary(tensor: Tensor | None) -> float:
+    """One number that is finite if all are. It is 0 for a tensor that cannot be asked cheaply and safely."""
+    if tensor is None or type(tensor) not in (Tensor, nn.Parameter):
+        return 0.0
+    if not (tensor.is_floating_point() and _can_be_read(tensor)):
+        return 0.0
+    try:
+        tensor = tensor.detach() if tensor.requires_grad else tensor
+        if tensor.dim():
+            tensor = tensor.sum(dtype=torch.float32) if tensor.element_size() < 4 else tensor.sum()
+        return tensor.item()
+    except (RuntimeError, NotImplementedError):  # it is batched or nested
+        return 0.0
+
+
+def _can_be_read(tensor: Tensor) -> bool:
+    return not (tensor.is_meta or tensor.is_cuda and torch.cuda.is_current_stream_capturing())

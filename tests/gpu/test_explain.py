@@ -1,0 +1,61 @@
+"""`explain` on a GPU, where backward has a thread of its own and the kernels are others."""
+
+import warnings
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+import torch
+
+from tests.explain.corpus import SCRIPTS, written_scripts
+from tests.explain.running import run_source
+
+pytestmark = [pytest.mark.cuda, pytest.mark.real_gpu]
+
+CUDA_SCRIPTS = {script.name: script for script in written_scripts(Path(__file__).parent / "scripts")}
+
+
+@contextmanager
+def tensors_on_the_gpu():
+    # Not `set_default_device`, which puts a function mode beside the watch's.
+    with warnings.catch_warnings(action="ignore"):
+        torch.set_default_tensor_type(torch.cuda.FloatTensor)
+        try:
+            yield
+        finally:
+            torch.set_default_tensor_type(torch.FloatTensor)
+
+
+def check(script):
+    sound = run_source(script.fixed)
+    assert (sound.findings, sound.error, sound.own_errors) == ([], "", [])
+    assert sound.printed == run_source(script.fixed, watched=False).printed
+    if script.kind != "sound":
+        run = run_source(script.broken)
+        first = run.findings[0]
+        assert (first.kind, run.own_errors) == (script.kind, [])
+        assert first.line in script.culprits and script.advice.lower() in first.fix.lower()
+
+
+def endings(script):
+    return [run_source(source, watched=False).error[:25] for source in (script.broken, script.fixed)]
+
+
+@pytest.mark.parametrize("name", CUDA_SCRIPTS)
+def test_a_script_for_cuda_gets_its_verdict(name):
+    check(CUDA_SCRIPTS[name])
+
+
+def test_a_replayed_graph_is_a_gap():
+    (gap,) = run_source(CUDA_SCRIPTS["whole_step_in_a_cuda_graph"].fixed).report.checked.gaps
+    assert "A CUDA graph was replayed" in gap
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("script", [script for script in SCRIPTS if not script.gap], ids=str)
+def test_a_script_gets_the_same_verdict_as_on_the_cpu(script):
+    on_the_cpu = endings(script)
+    with tensors_on_the_gpu():
+        if endings(script) != on_the_cpu:
+            pytest.skip("Unwatched too, it runs only on the CPU, as one that calls `numpy()` does.")
+        check(script)
