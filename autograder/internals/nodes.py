@@ -78,8 +78,9 @@ def is_view(node: Node) -> bool:
     return operation_of(node) in _VIEWS
 
 
-def is_square(power: Node) -> bool:
-    return type(power).__name__ == "PowBackward0" and power._saved_exponent == 2
+def is_whole_power(power: Node) -> bool:
+    """Whether it is a small one, such as a square."""
+    return type(power).__name__ == "PowBackward0" and power._saved_exponent in (1, 2, 3, 4)
 
 
 def function_of(node: Node) -> Any:

@@ -205,6 +205,8 @@ def test_a_fault_that_begins_late_in_a_long_routine_is_found(part, line, kind):
     ("part", "line", "rests"),
     [
         ("before", "loss = (out - 1).pow(2).mean() + F.softplus(out).mean()", True),
+        ("before", "loss = loss + F.scaled_dot_product_attention(*[out[None, None]] * 3).mean()", True),
+        ("before", "loss = loss + F.group_norm(F.hardswish(out**3), 1).mean()", True),
         ("clear", "net.zero_grad()", True),
         ("after", "with torch.no_grad(): net(x)", True),
         (

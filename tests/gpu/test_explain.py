@@ -1,7 +1,9 @@
 """`explain` on a GPU, where backward has a thread of its own and the kernels are others."""
 
+import re
 import warnings
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -24,6 +26,10 @@ def tensors_on_the_gpu():
             yield
         finally:
             torch.set_default_tensor_type(torch.FloatTensor)
+
+
+def for_cuda(source):
+    return re.sub(r'((?:autocast|GradScaler)\((?:device_type=)?)"cpu"', r'\1"cuda"', source)
 
 
 def check(script):
@@ -55,6 +61,7 @@ def test_a_replayed_graph_is_a_gap():
 @pytest.mark.parametrize("script", [script for script in SCRIPTS if not script.gap], ids=str)
 def test_a_script_gets_the_same_verdict_as_on_the_cpu(script):
     on_the_cpu = endings(script)
+    script = replace(script, broken=for_cuda(script.broken), fixed=for_cuda(script.fixed))
     with tensors_on_the_gpu():
         if endings(script) != on_the_cpu:
             pytest.skip("Unwatched too, it runs only on the CPU, as one that calls `numpy()` does.")

@@ -1,5 +1,6 @@
 """A gradient is NaN or infinite. Names the operation behind the first one."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
@@ -16,7 +17,7 @@ from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, innermost
 from autograder.internals.births import anomaly_mode_checks
 from autograder.internals.compiling import hidden_from_compiler
-from autograder.internals.nodes import Node, can_save, held_tensors, is_square, operation_of
+from autograder.internals.nodes import Node, can_save, held_tensors, is_whole_power, operation_of
 from autograder.internals.operations import in_transform
 from autograder.measuring.reach import everything_under
 
@@ -26,13 +27,18 @@ NON_FINITE = Kind("non-finite-gradient", "A gradient is NaN or infinite", "14-no
 _SMOOTH = {
     *("Addmm", "Mm", "Bmm", "Baddbmm", "Convolution", "Mul", "Embedding", "Index", "Gather", "MaskedFill"),
     *("Relu", "LeakyRelu", "Gelu", "Silu", "Tanh", "Sigmoid", "NativeLayerNorm", "NativeBatchNorm"),
+    *("Mish", "Hardswish", "Hardsigmoid", "Glu", "PreluKernel", "NativeGroupNorm"),
+    # The kernels that some devices have for the same layers.
+    *("NativeDropout", "CudnnBatchNorm", "MiopenBatchNorm", "FusedRmsNorm"),
+    *("CudnnRnn", "MiopenRnn", "MkldnnRnnLayer", "ThnnFusedLstmCell", "ThnnFusedGruCell"),
 }
 # So do these. But they can turn an infinite value into NaN, or are where a loss first meets its targets.
 _UNCHECKED = _SMOOTH | {
     *("MseLoss", "NllLoss", "BinaryCrossEntropyWithLogits", "SmoothL1Loss", "HuberLoss", "LogSoftmax"),
     *("Abs", "Softplus", "Elu", "Hardtanh", "Clamp", "Sin", "Cos", "Where", "Maximum", "Minimum"),
-    *("MaxPool2DWithIndices", "AvgPool2D", "AdaptiveAvgPool2D"),
 }
+# Each of these comes in many variants. Attention gives 0, and not NaN, for a row that is all masked.
+_UNCHECKED_FAMILIES = re.compile(r"ScaledDotProduct|SafeSoftmax|(Adaptive)?(Avg|Max)Pool|Re\w+Pad\dD")
 
 
 class NonFinite(Family):
@@ -207,7 +213,9 @@ def _check(on_culprit: Callable[[], None], given_back: tuple[Any, ...], given: t
 
 def _needs_every_check(node: Node) -> bool:
     name = operation_of(node)
-    return name not in _UNCHECKED and _may_be_singular(node) and not (name == "Pow" and is_square(node))
+    if name in _UNCHECKED or not _may_be_singular(node):
+        return False
+    return not (_UNCHECKED_FAMILIES.match(name) or name == "Pow" and is_whole_power(node))
 
 
 def _may_be_singular(node: Node) -> bool:
