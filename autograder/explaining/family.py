@@ -42,6 +42,9 @@ class Family:
     def weight_transformed(self, operation: str, caller: FrameType) -> None:
         """The user's code has made a new tensor from a parameter or its gradient, and of the same shape."""
 
+    def divided(self, divisor: Tensor) -> None:
+        """The user's code has divided by a tensor, outside any graph."""
+
     def data_assigned(self, leaf: Leaf, at: Event) -> None:
         """The user's code has set the `.data` of a parameter."""
 

@@ -25,7 +25,8 @@ Keywords = dict[str, Any]
 
 # PyTorch's functions, by what they do with their operands.
 ADDITIONS = {"add", "radd", "iadd", "sub", "rsub", "isub", "stack"}
-_DIFFERENCES = {"sub", "rsub", "dist", "mse_loss", "l1_loss"}
+_DIVISIONS = {"div", "div_", "__truediv__", "__itruediv__", "true_divide", "divide"}
+DIFFERENCES = {"sub", "rsub", "dist", "mse_loss", "l1_loss"}
 _SEQUENCE_LAYERS = {"gru", "lstm", "rnn_tanh", "rnn_relu"}
 _TO_NUMBERS = {"item", "tolist", "numpy", "__float__", "__int__", "__array__"}
 _COPIES = {"tensor", "as_tensor", "asarray", "new_tensor"}
@@ -99,7 +100,9 @@ class Routing:
                 self._exits.unrecorded(name, args[:1] if name in _SHAPE_FROM_SECOND else args, result)
                 if len(args) == 2 and type(args[1]) is float and name.strip("_") in ADDITIONS:
                     self._exits.took_in_number(args[1], output)
-                if self._exits.origins.by_id and name.strip("_") in _DIFFERENCES and len(args) > 1:
+                if name in _DIVISIONS and len(args) > 1 and isinstance(args[1], Tensor) and by_user():
+                    self._tell("divided", args[1])
+                if self._exits.origins.by_id and name.strip("_") in DIFFERENCES and len(args) > 1:
                     self._check_memory(*args[:2], is_restored=False)
                 if output.is_inference() and torch.is_inference_mode_enabled():
                     off = self._exits.grad_off
@@ -151,7 +154,7 @@ class Routing:
             ]
         if constants:
             stamp.constants = tuple(constants)
-            if name in _DIFFERENCES:
+            if name in DIFFERENCES:
                 self._check_memory(*args[:2], is_restored=False)
         if result is output:
             self._nodes.add_output(output)
@@ -182,6 +185,9 @@ class Routing:
             owner = self._run.writes.owner_of(args[0])
             self._check_memory(args[0] if owner is None else owner, args[1], is_restored=True)
         self._written(targets, is_copy="copy_" in function.__name__)
+        if tensors_in((*args[1:], *kwargs.values())):
+            for target in targets:
+                self._gradients.took_in_another(self._run.writes.owner_of(target), target)
         if len(targets) != 1:
             return
         (target,) = targets
@@ -237,6 +243,7 @@ class Routing:
         self._run.needs_watching |= not self._run.writes.is_habit(at)
         if isinstance(tensor, nn.Parameter) and by_user():
             self._tell("data_assigned", self._gradients.leaf(tensor), at)
+        self._gradients.took_in_another(tensor)
         if update := self._gradients.written(tensor, at, is_copy=True):
             self._tell("before_update", update)
         if values.grad_fn is not None or any(exit.behind_graph for exit in self._exits.origins_of([values])):

@@ -179,6 +179,12 @@ def caller_of_custom_function(frame: FrameType) -> FrameType:
     return outer and outer.f_back or frame
 
 
+def is_in_checkpoint(applying: FrameType) -> bool:
+    """Whether the custom Function that this frame applies is a reentrant checkpoint."""
+    frames = filter(None, (applying, applying.f_back))
+    return any(frame.f_globals.get("__name__") == "torch.utils.checkpoint" for frame in frames)
+
+
 def bypassed_function(frame: FrameType) -> str:
     """The name of a custom Function with a backward, if this is its forward and no `apply` is under way."""
     function = _function_with(frame.f_code) if frame.f_code.co_name == "forward" else None

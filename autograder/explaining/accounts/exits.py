@@ -25,6 +25,7 @@ from autograder.internals.operations import (
     decorated_code,
     in_custom_forward,
     in_transform,
+    is_in_checkpoint,
 )
 from autograder.measuring.graph import memory_of
 from autograder.measuring.places import is_users, place_at
@@ -204,8 +205,11 @@ class Exits:
         if not (recording and is_continuous) or name in ("sign", "sgn"):
             origins = _without_gradients(origins)
         if sources and in_custom_forward():
-            site = self._timeline.site(caller_of_custom_function(caller_of_operation()))
-            origins |= {self._leave(site, "function", name, sources, None)}
+            caller = caller_of_custom_function(caller_of_operation())
+            site, operation = self._timeline.site(caller), "checkpoint" if is_in_checkpoint(caller) else name
+            origins |= {
+                self._leave(site, "function" if is_continuous else "discrete", operation, sources, None)
+            }
         elif sources and not recording:
             site, way = self.grad_off or (self._timeline.site(), "no_grad")
             origins |= {self._leave(site, way, name, sources, result)}
@@ -216,6 +220,8 @@ class Exits:
         elif not is_continuous and any(found.way in ("no_grad", "sample") for found in origins):
             # Scores that only pick a winner would give no gradient with grad mode on either.
             origins = frozenset({self.at(self._timeline.site(), "discrete", name.strip("_"))})
+        elif not is_continuous and in_custom_forward():
+            origins = frozenset(self._as_a_choice(x, name) if x.way == "function" else x for x in origins)
         self.mark(result, origins)
 
     def detached(self, tensor: Tensor, way: Way, operation: str, result: Tensor) -> None:
@@ -343,6 +349,13 @@ class Exits:
             found.is_meeting_leaves = any(leaf.stepper and leaf not in found.leaves for leaf in leaves)
             found.leaves.update(leaves)
             found.behind_graph.update(leaves)
+        return found
+
+    def _as_a_choice(self, inside: Exit, name: str) -> Exit:
+        """Indices that a custom Function gives have no graph, whatever it was given."""
+        found = self.at(inside.first.site, "discrete", name.strip("_"))
+        found.leaves |= inside.leaves
+        found.behind_graph |= inside.behind_graph
         return found
 
     def _freezes_of(self, tensors: list[Tensor]) -> Origins:

@@ -250,6 +250,11 @@ class Gradients:
         self.updates += 1
         return None
 
+    def took_in_another(self, *aliases: Tensor | None) -> None:
+        for tensor in aliases:
+            if leaf := self.leaves.by_id.get(id(tensor)):
+                leaf.takes_in_others = True
+
     def written_again(self, tensor: Tensor, leaf: Leaf, at: Event) -> None:
         """As `written`, while calls are not entered. The write is taken for what it was when they were."""
         leaf.changed, leaf.changed_by_step = at, False

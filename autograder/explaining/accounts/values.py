@@ -17,6 +17,11 @@ def has_values(tensor: Tensor) -> bool:
     return bool((tensor.coalesce().values() if tensor.is_sparse else tensor).any())
 
 
+def has_a_zero(tensor: Tensor) -> bool:
+    is_plain = type(tensor) is Tensor and tensor.layout is torch.strided and not tensor.is_nested
+    return is_plain and _can_be_read(tensor) and not tensor.all()
+
+
 def is_finite(tensor: Tensor | None) -> bool:
     return math.isfinite(_summary(tensor))
 

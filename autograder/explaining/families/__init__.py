@@ -4,6 +4,7 @@ from autograder.explaining.families.aliases import Aliases
 from autograder.explaining.families.by_hand import ByHand
 from autograder.explaining.families.bypassing import Bypassing
 from autograder.explaining.families.clipping import Clipping
+from autograder.explaining.families.codes import Codes
 from autograder.explaining.families.constants import Constants
 from autograder.explaining.families.cuts import Cuts
 from autograder.explaining.families.doubling import Doubling
@@ -58,6 +59,7 @@ FAMILIES = (
     Twins,
     Cuts,
     Constants,
+    Codes,
     Recurrence,
     Intermediates,
     Flat,

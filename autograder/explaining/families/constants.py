@@ -23,10 +23,12 @@ from autograder.explaining.accounts.records import Leaf, Stepper, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import from_the_top, gathered, is_linear, summands
 from autograder.explaining.accounts.timeline import Site, deserves_a_look
-from autograder.explaining.families.cuts import cut_at
+from autograder.explaining.families.cuts import NO_GRAPH, cut_at
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Related
 from autograder.explaining.routing import ADDITIONS
+from autograder.explaining.source import past_switches
+from autograder.explaining.suspects import DELIBERATE
 from autograder.internals.nodes import Node, operation_of
 from autograder.measuring.places import Place
 from autograder.measuring.reach import everything_under
@@ -44,6 +46,7 @@ class Constants(Family):
         self._inputs: dict[Exit, Place] = {}  # of trained layers, with the call
         self._stops: set[Exit] = set()  # on one of the ways to what their loss trains
         self._marked_again: dict[Exit, Leaf] = {}
+        self._frozen_beside: dict[Exit, Exit] = {}  # what the same dead term was meant to train
         self._scored: set[Exit] = set()
         self._dead_ends: dict[Exit, tuple[Leaf, Call]] = {}  # the leaf that each made, and a call into it
 
@@ -70,6 +73,11 @@ class Constants(Family):
             is_last = not any(_are_alike(uses[other], own) for other in later)
             if learning and is_last and self._is_dead(exit, own, backward):
                 self._dead[exit] = call.at.place, any(leaf.is_trained for leaf in learning)
+                for other in uses if exit.way in DELIBERATE else ():
+                    if other.way == "frozen" and all(
+                        (c._replace(exit=other), n) in uses[other] for c, n in own
+                    ):
+                        self._frozen_beside[exit] = other
             if learning and is_last:
                 self._note_stop(exit, own, learning, backward)
             if exit.way != "gradient" and (
@@ -132,6 +140,9 @@ class Constants(Family):
             is_also_in_a_loss = exit.terms and all(site.backpropagated for site in exit.terms)
             if is_also_in_a_loss or exit in self._scored or self.run.gradients.updates and not is_trained:
                 continue
+            if freeze := self._frozen_beside.get(exit):
+                yield _frozen_term(freeze, call)
+                continue
             effect, otherwise = (
                 "It enters the loss as a constant: no gradient flows through it.",
                 "leave it out of the loss",
@@ -193,21 +204,25 @@ class Constants(Family):
         users = [stamp for stamp in stamps if stamp.clock > exit.since]  # the others have last step's state
         if exit.truncates or exit.became_discrete:
             return
-        if not (users and exit.first.stack and exit.way in ("copy", "data", "detach", "no_grad", "gradient")):
+        is_accident = exit.way in ("copy", "data") or exit.operation == "checkpoint"
+        if not (
+            users and exit.first.stack and (is_accident or exit.way in ("detach", "no_grad", "gradient"))
+        ):
             return
         if exit.way == "gradient" or not exit.is_only_a_target:
             self._stops.add(exit)
-        behind = {leaf.stepper for leaf in learning if leaf.stepper and leaf in exit.behind_graph}
+        inside = exit.leaves if exit.way == "function" else exit.behind_graph
+        behind = {leaf.stepper for leaf in learning if leaf.stepper and leaf in inside}
         layers = (self.run.gradients.leaves.by_id.get(stamp.weight) for stamp in users)
         is_within_one_model = any(layer and layer.stepper in behind for layer in layers)
         # A value that went on to NumPy cannot be followed: the input may be an environment's answer to it.
-        if is_within_one_model and exit.way in ("copy", "data") and not exit.size:
+        if is_within_one_model and is_accident and not exit.size:
             self._inputs[exit] = backward.call.at.place
 
     def _note_idle_terms(self, behind: dict[Exit, Stepper], backward: Backward) -> None:
         """Those that take a value from an exit, and reach nothing of the optimizer that trains its source."""
         reach, leaf_of = backward.reach, self.run.gradients.leaf
-        if not (terms := summands(reach)) or self.run.gradients.any_by_hand:
+        if not (terms := summands(reach)):
             return
         steppers = gathered(
             reach, lambda node: [leaf_of(reach.leaves[node]).stepper] if node in reach.leaves else []
@@ -229,6 +244,9 @@ class Constants(Family):
         under, origins = everything_under([term]), self.run.exits.origins
         leaves = [self.run.gradients.leaf(x) for x in under.leaves.values() if not origins.get(x)]
         if any(not (x.stepper or x.joined_module or x.is_probed) for x in leaves):
+            return True
+        everything = map(self.run.gradients.leaf, under.leaves.values())
+        if any(x.is_updated_by_hand or x.joined_beside and not x.stepper for x in everything):
             return True
         is_in_training = not any(self.run.nodes.stamp(node).site.in_evaluation for node in under.operations)
         return is_in_training and any(x.joined_module and not (x.stepper or x.was_loaded) for x in leaves)
@@ -256,6 +274,17 @@ class Constants(Family):
             return True  # nobody leaves the graph in those ways for the sake of a term
         # A value that also shapes the rest of the loss, as a softmax's shift does, is not dead.
         return bool(tensors) and all(use in added for use in tensors) or any(c.is_number for c, _ in added)
+
+
+def _frozen_term(freeze: Exit, call: Place) -> Finding:
+    return NO_GRAPH.at(
+        past_switches(freeze.first.stack or (call,)),
+        "This line freezes parameters that an optimizer holds. One term of the loss has no other way to a "
+        "gradient, so it trains nothing.",
+        "Should they learn? If so, do not freeze them. If not, leave that term out of the loss.",
+        (call, "backpropagates that loss"),
+        unless="they are meant to stay frozen for as long as this run went",
+    )
 
 
 def _is_asked_for(exit: Exit) -> bool:

@@ -219,7 +219,11 @@ class Cuts(Family):
         cuts = [exit for exit in origins if exit.way != "frozen"]
         if freeze or self.run.gradients.frozen_at:
             cuts = [exit for exit in cuts if exit.leaves]  # as a mask made from data, the others lose nothing
-        cut = max(cuts, key=blame, default=None)
+        # While grad mode is still off, mending any other cut would change nothing.
+        still_off = [
+            x for x in cuts if (x.first.site, x.way) == exits.grad_off and not torch.is_grad_enabled()
+        ]
+        cut = max(still_off or cuts, key=blame, default=None)
         if cut and freeze and set(cut.leaves) <= set(freeze.leaves):
             cut = None  # all that it took out was frozen already
         # With the parameters of one optimizer, a frozen part is a teacher or a backbone.

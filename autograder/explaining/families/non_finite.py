@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,8 +12,9 @@ from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
 from autograder.explaining.accounts.records import Leaf, Update
 from autograder.explaining.accounts.run import Run
-from autograder.explaining.accounts.terms import is_linear
-from autograder.explaining.accounts.values import has_no_nan, is_finite
+from autograder.explaining.accounts.terms import from_the_top, is_linear
+from autograder.explaining.accounts.timeline import Event, Site
+from autograder.explaining.accounts.values import has_a_zero, has_no_nan, is_finite
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, innermost
 from autograder.internals.births import anomaly_mode_checks
@@ -40,6 +42,9 @@ _UNCHECKED = _SMOOTH | {
 # Each of these comes in many variants. Attention gives 0, and not NaN, for a row that is all masked.
 _UNCHECKED_FAMILIES = re.compile(r"ScaledDotProduct|SafeSoftmax|(Adaptive)?(Avg|Max)Pool|Re\w+Pad\dD")
 
+_MASKS = ("Where", "MaskedFill", "MaskedSelect", "Index", "IndexPut", "NanToNum", "Nansum")
+_ELEMENTWISE_LOSSES = ("Pow", "MseLoss", "SmoothL1Loss", "HuberLoss", "BinaryCrossEntropyWithLogits")
+
 
 class NonFinite(Family):
     """A hook on a node sees whether it turned finite gradients into others.
@@ -60,6 +65,12 @@ class NonFinite(Family):
         self._applied: Finding | None = None
         self._began_in_forward = False
         self._calls_with_one = 0
+        self._masked: set[Site] = set()
+        self._division: Event | None = None  # the latest by zero
+
+    def divided(self, divisor: Tensor) -> None:
+        if not (self._applied or in_transform()) and has_a_zero(divisor):
+            self._division = self.run.timeline.now()
 
     def before_backward(self, backward: Backward) -> None:
         if (
@@ -76,8 +87,10 @@ class NonFinite(Family):
         self._in_forward = None if is_sound else self._from_saved_tensors(backward)
         is_due = backward.call.gets_a_look and backward.call.number.bit_length() % 4 == 1  # 1st, 16th, 256th
         checks_all = is_due or not is_sound or anomaly_mode_checks()
-        for node in backward.stamps:
-            is_suspect = _needs_every_check(node)
+        if backward.call.gets_a_look:
+            self._masked.update(backward.stamps[node].site for node in _masked_losses(backward))
+        for node, stamp in backward.stamps.items():
+            is_suspect = _needs_every_check(node) or stamp.site in self._masked
             self.run.needs_watching |= is_suspect
             if is_suspect or checks_all and can_save(node):
                 self._hooks.append(node.register_hook(partial(_check, partial(self._caught, node))))
@@ -176,11 +189,21 @@ class NonFinite(Family):
         clean = [
             node for node in suspects if node is not witness or len(suspects) == 1 or _saves_result(node)
         ]
+        if not clean and self._division and iteration - self._division.iteration <= 1:
+            return _divided_by_zero(self._division, backward)
         node = (clean or [witness or in_order[-1]])[-1]
         message = (
             f"The loss is NaN or infinite in iteration {iteration}, and so is its gradient. By the tensors "
             f"that the graph saved, that began at or just before `{operation_of(node)}` on this line."
         )
+        if self.run.gradients.updates and not all(
+            has_no_nan(tensor) for tensor, x in backward.leaves if x.is_trained
+        ):
+            message = (
+                f"The parameters hold NaN by iteration {iteration}, and this line is the first to show it. "
+                "It came with an earlier update. If a gradient brought it, running with "
+                "`torch.autograd.set_detect_anomaly(True)` has every operation checked."
+            )
         return self._at(node, backward, message)
 
     def _at(self, node: Node, backward: Backward, message: str) -> Finding:
@@ -203,6 +226,28 @@ class NonFinite(Family):
             (stamp.site.in_library, "is the library's line that ran it"),
             (backward.call.at.place, "computed the gradient"),
         )
+
+
+def _divided_by_zero(division: Event, backward: Backward) -> Finding:
+    return NON_FINITE.at(
+        division.place,
+        f"This line divided by zero in iteration {division.iteration}. The next loss is NaN or infinite, and "
+        "so is its gradient. No operation in its graph made it so.",
+        "Add a small number to the divisor, or clamp it.",
+        (backward.call.at.place, "computed the gradient"),
+        unless="that result is replaced before it is used, and the NaN comes from the data",
+    )
+
+
+def _masked_losses(backward: Backward) -> Iterable[Node]:
+    """A mask hides a missing label from the loss, but not from the gradient of what is under the mask."""
+    reach = backward.reach
+    head = from_the_top(reach, lambda node: not backward.stamps[node].weight)
+    masks = (node for node in head if operation_of(node) in _MASKS)
+    masked = replace(reach, tops=[child for mask in masks for child in reach.operations[mask]])
+    between = from_the_top(masked, is_linear)
+    under = {*masked.tops, *(child for node in between for child in reach.operations[node])}
+    return (node for node in under if node in head and operation_of(node) in _ELEMENTWISE_LOSSES)
 
 
 @hidden_from_compiler

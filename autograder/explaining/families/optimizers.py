@@ -102,7 +102,7 @@ class Optimizers(Family):
         ]
         leaves = [leaf for leaf in leaves if not _was_passed_over(leaf, stepper)]
         sign = (
-            self._by_their_history(leaves, stepper)
+            self._by_their_history(leaves, stepper, update.at.stack)
             or self._by_the_loss(update)
             or self._by_the_model(leaves, update)
         )
@@ -145,11 +145,11 @@ class Optimizers(Family):
 
     # Signs
 
-    def _by_their_history(self, leaves: list[Leaf], stepper: Stepper) -> _Sign | None:
+    def _by_their_history(self, leaves: list[Leaf], stepper: Stepper, step: Stack) -> _Sign | None:
         if late := [leaf for leaf in leaves if leaf.joined_beside is stepper]:
             message = "This line puts {} into the model after the optimizer was built."
             in_forward = late[0].joined_module and late[0].joined_module.site.in_module_call
-            stacks = {leaf: _where_it_joined(leaf, stepper) for leaf in late}
+            stacks = {leaf: _where_it_joined(leaf, stepper, step) for leaf in late}
             return _by_line(stacks, message, _COPY_INTO_IT if in_forward else _BUILD_IT_LAST)
         built = stepper.built.clock if stepper.built else 0
         if thawed := [
@@ -333,10 +333,12 @@ def _by_line(stacks: dict[Leaf, Stack], message: str, fix: str) -> _Sign:
     return _Sign(list(stacks), message, fix, next(iter(stacks.values())), line_of=lines)
 
 
-def _where_it_joined(leaf: Leaf, stepper: Stepper) -> Stack:
+def _where_it_joined(leaf: Leaf, stepper: Stepper, step: Stack) -> Stack:
     site = leaf.joined_module.site if leaf.joined_module else Site(())
     if site.stack and stepper.built and not (stepper.steps or site.in_module_call):
-        return (parting(site.stack, stepper.built.stack),)  # two steps of the set-up are in the wrong order
+        line = parting(site.stack, stepper.built.stack)
+        if line not in step:
+            return (line,)  # two steps of the set-up are in the wrong order
     return site.stack
 
 

@@ -56,6 +56,8 @@ class WastedPhases(Family):
 
     def _cut_off(self, update: Update, call: Call) -> _Phase | None:
         held = update.stepper.leaves if update.stepper else []
+        if any(leaf.fed_by is call for leaf in held):
+            return None  # the gradient did arrive, and was cleared
         exits = (exit for exit in self._exits.get(call.at.site, ()) if not exit.leaves.isdisjoint(held))
         exit = max(exits, key=blame, default=None)
         if exit is None:

@@ -96,3 +96,13 @@ for x in torch.randn(6, 8, 4):
     torch.autograd.grad((norms - norms.mean().detach()).abs().sum(), w)  # !-
     #+ (norms - norms.mean().detach()).abs().sum().backward(inputs=[w])
     opt.step()
+# === cleared_late_beside_a_lookup
+encoder, codes = nn.Linear(3, 4), nn.Embedding(5, 4)
+opt = torch.optim.Adam([*encoder.parameters(), *codes.parameters()], lr=0.01)
+for x in torch.randn(6, 8, 3):
+    z = encoder(x)
+    near = codes(torch.cdist(z, codes.weight).argmin(1))
+    #+ opt.zero_grad()
+    (F.mse_loss(near, z.detach()) + 0.25 * F.mse_loss(z, near.detach())).backward()
+    opt.zero_grad()  # !-
+    opt.step()

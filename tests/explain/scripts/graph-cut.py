@@ -914,3 +914,72 @@ for x in torch.randn(6, 8, 3):
     right = second(x).data  # !-
     #+ right = second(x)
     opt.zero_grad(); head((left + right) / scale).pow(2).mean().backward(); opt.step()
+# === grad_mode_left_off_after_a_histogram
+net = nn.Linear(4, 4)
+opt, data = torch.optim.SGD(net.parameters(), lr=0.1), np.ones((4, 4), "float32")
+def evaluate():
+    torch.set_grad_enabled(False)  # !-
+    #+ with torch.no_grad():
+    #+     return net(torch.ones(4)).sum()
+    return net(torch.ones(4)).sum()  # -
+for step in range(4):
+    loss = net(torch.from_numpy(data)).pow(2).mean()
+    opt.zero_grad(); loss.backward(); opt.step()
+    if step == 1:
+        np.histogram(net.weight.data.double().numpy())
+        evaluate()
+# === reentrant_checkpoint_on_one_of_two_passes
+# advice: use_reentrant=False
+from torch.utils.checkpoint import checkpoint
+encoder, head, words = nn.Sequential(nn.Embedding(9, 4), nn.Linear(4, 4)), nn.Linear(4, 1), nn.Linear(4, 9)
+opt = torch.optim.SGD(nn.ModuleList([encoder, head, words]).parameters(), lr=0.1)
+for ids in torch.randint(9, (5, 6)):
+    hidden = checkpoint(encoder, ids, use_reentrant=True)  # !-
+    #+ hidden = checkpoint(encoder, ids, use_reentrant=False)
+    loss = head(hidden).pow(2).mean() + F.cross_entropy(words(encoder(ids)), ids)
+    opt.zero_grad(); loss.backward(); opt.step()
+# === term_wrapped_anew_after_an_attack_by_hand
+net = nn.Linear(3, 2)
+opt, y = torch.optim.SGD(net.parameters(), lr=0.1), torch.tensor([0, 1, 0, 1])
+for x in torch.randn(5, 4, 3):
+    delta = torch.zeros_like(x, requires_grad=True)
+    for _ in range(2):
+        F.cross_entropy(net(x + delta), y).backward()
+        delta.data.add_(0.1 * delta.grad.sign())
+        delta.grad.zero_()
+    opt.zero_grad()
+    robust = F.cross_entropy(net(x + delta.detach()), y)
+    robust = torch.autograd.Variable(robust.data, requires_grad=True)  # !-
+    (F.cross_entropy(net(x), y) + 6 * robust).backward()
+    opt.step()
+# === cut_before_a_gain_that_is_clamped
+net, gain = nn.Linear(3, 1), nn.Parameter(torch.ones(1))
+opt = torch.optim.SGD([*net.parameters(), gain], lr=0.1)
+for x in torch.randn(6, 4, 3):
+    scale = torch.tensor([gain.exp()])  # !-
+    #+ scale = gain.exp()
+    opt.zero_grad(); (net(x) * scale).pow(2).mean().backward(); opt.step()
+    with torch.no_grad():
+        gain.clamp_(0, 2)
+# === codes_decoded_with_no_straight_through
+# advice: straight-through
+encoder, codes, decoder = nn.Linear(3, 4), nn.Embedding(5, 4), nn.Linear(4, 3)
+opt = torch.optim.Adam(nn.ModuleList([encoder, codes, decoder]).parameters(), lr=0.01)
+for x in torch.randn(6, 8, 3):
+    z = encoder(x)
+    near = codes(torch.cdist(z, codes.weight).argmin(1))  # !
+    loss = F.mse_loss(near, z.detach()) + 0.25 * F.mse_loss(z, near.detach())
+    #+ near = z + (near - z).detach()
+    loss = loss + F.mse_loss(decoder(near), x)
+    opt.zero_grad(); loss.backward(); opt.step()
+# === averaged_codes_decoded_with_no_straight_through
+encoder, codes, decoder = nn.Linear(3, 4), torch.randn(5, 4), nn.Linear(4, 3)
+opt = torch.optim.Adam([*encoder.parameters(), *decoder.parameters()], lr=0.01)
+for x in torch.randn(6, 8, 3):
+    z = encoder(x)
+    chosen = torch.cdist(z, codes).argmin(1)  # !
+    near = codes[chosen]
+    commitment = (z - near).pow(2).mean()
+    #+ near = z + (near - z).detach()
+    opt.zero_grad(); (commitment + F.mse_loss(decoder(near), x)).backward(); opt.step()
+    codes[chosen] = 0.9 * codes[chosen] + 0.1 * z.detach()

@@ -151,3 +151,15 @@ for x in torch.randn(5, 8, 4):
         k = enc_k(x + 1)
     loss = -(q * k).sum()
     opt.zero_grad(); loss.backward(); opt.step()
+# === wrong_head_frozen_beside_a_memory_bank
+student, left, right = nn.Linear(3, 4), nn.Linear(4, 2), nn.Linear(3, 2)
+opt = torch.optim.SGD(nn.ModuleList([student, left, right]).parameters(), lr=0.1)
+right.requires_grad_(False)  # !-
+banks = torch.randn(4, 2), torch.randn(4, 2)
+for x in torch.randn(6, 4, 3):
+    a, b = left(student(x)), right(x)
+    loss = (a @ banks[1].clone().t()).exp().mean() + (b @ banks[0].clone().t()).exp().mean()
+    with torch.no_grad():
+        banks[0].mul_(0.5).add_(0.5 * a)
+        banks[1].mul_(0.5).add_(0.5 * b)
+    opt.zero_grad(); loss.backward(); opt.step()

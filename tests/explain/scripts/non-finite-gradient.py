@@ -67,3 +67,23 @@ x = torch.tensor([0.5, 2.0], requires_grad=True)
 root = (1 - x).sqrt()  # !-
 #+ root = (1 - x).clamp(min=1e-6).sqrt()
 torch.where(x < 1, x / root, x).sum().backward()
+# === a_label_is_missing_only_in_a_later_batch
+net = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))
+opt, labels = torch.optim.SGD(net.parameters(), lr=0.1), torch.randn(30, 4, 1)
+labels[21, 0] = math.nan
+for y in labels:
+    seen = ~y.isnan()
+    #+ y = y.nan_to_num()
+    error = (net(torch.randn(4, 3)) - y).pow(2)  # !
+    opt.zero_grad(); (torch.where(seen, error, 0.0).sum() / seen.sum()).backward(); opt.step()
+# === gradient_divided_by_its_norm_of_zero
+# advice: small number
+net = nn.Linear(3, 2)
+opt, weights = torch.optim.SGD(net.parameters(), lr=0.1), torch.tensor([1.0, 1.0, 0.0, 1.0])
+for x in torch.randn(4, 4, 3):
+    x.requires_grad_()
+    (slope,) = torch.autograd.grad((net(x).sum(1) * weights).sum(), x)
+    length = slope.norm(dim=1, keepdim=True)
+    #+ length = length + 1e-12
+    moved = x.detach() + 0.1 * slope / length  # !
+    opt.zero_grad(); net(moved).pow(2).mean().backward(); opt.step()

@@ -1924,3 +1924,28 @@ for x in torch.randn(8, 4, 3):
     for p, a, b in zip(net.parameters(), slow.parameters(), slower.parameters()):
         a.data = 0.9 * a + 0.1 * p
         b.data = (0.99 * b + 0.01 * p).detach()
+# === codes_and_encodings_both_decoded
+encoder, codes, decoder = nn.Linear(3, 4), nn.Embedding(5, 4), nn.Linear(4, 3)
+opt = torch.optim.Adam(nn.ModuleList([encoder, codes, decoder]).parameters(), lr=0.01)
+for x in torch.randn(6, 8, 3):
+    z = encoder(x)
+    near = codes(torch.cdist(z, codes.weight).argmin(1))
+    loss = F.mse_loss(near, z) + F.mse_loss(decoder(near), x) + F.mse_loss(decoder(z), x)
+    opt.zero_grad(); loss.backward(); opt.step()
+# === greedy_tokens_fed_back_to_a_regression
+cell, embed, out = nn.GRUCell(4, 4), nn.Embedding(4, 4), nn.Linear(4, 4)
+opt = torch.optim.Adam(nn.ModuleList([cell, embed, out]).parameters(), lr=0.01)
+for targets in torch.randn(5, 3, 2, 4):
+    state, token, loss = torch.zeros(2, 4), torch.zeros(2).long(), 0
+    for target in targets:
+        state = cell(embed(token), state)
+        token = out(state).argmax(1)
+        loss = loss + F.mse_loss(out(state), target)
+    opt.zero_grad(); loss.backward(); opt.step()
+# === features_pulled_to_their_nearest_centre
+encoder, centres = nn.Linear(3, 4), nn.Embedding(5, 4)
+opt = torch.optim.Adam([*encoder.parameters(), *centres.parameters()], lr=0.01)
+for x in torch.randn(6, 8, 3):
+    z = encoder(x)
+    loss = F.mse_loss(z, centres(torch.cdist(z, centres.weight).argmin(1)))
+    opt.zero_grad(); loss.backward(); opt.step()

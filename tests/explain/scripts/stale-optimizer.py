@@ -680,3 +680,26 @@ for x in torch.randn(6, 4, 3):
     critic(maker(x)).mean().neg().backward()
     critic_opt.step()  # !-
     #+ maker_opt.step()
+# === normalised_into_a_new_parameter_inside_the_epoch
+net = nn.Sequential(nn.Linear(3, 4), nn.Linear(4, 2, bias=False))
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+def epoch():
+    for x in torch.randn(4, 5, 3):
+        with torch.no_grad():
+            unit = F.normalize(net[1].weight.data.clone(), dim=1)
+            net[1].weight = nn.Parameter(unit)  # !-
+            #+ net[1].weight.copy_(unit)
+        opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+for _ in range(2):
+    epoch()
+# === codebook_made_anew_from_the_data
+encoder, codes = nn.Linear(3, 4), nn.Embedding(5, 4)
+opt = torch.optim.Adam([*encoder.parameters(), *codes.parameters()], lr=0.01)
+with torch.no_grad():
+    codes.weight = nn.Parameter(encoder(torch.randn(5, 3)).clone())  # !-
+    #+ codes.weight.copy_(encoder(torch.randn(5, 3)))
+for x in torch.randn(6, 8, 3):
+    z = encoder(x)
+    near = codes(torch.cdist(z, codes.weight).argmin(1))
+    loss = F.mse_loss(near, z.detach()) + 0.25 * F.mse_loss(z, near.detach())
+    opt.zero_grad(); loss.backward(); opt.step()
