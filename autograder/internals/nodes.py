@@ -1,5 +1,6 @@
 """Reads what a graph node has saved, without recomputing or freeing any of it."""
 
+import ctypes
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -81,6 +82,20 @@ def is_view(node: Node) -> bool:
 def is_whole_power(power: Node) -> bool:
     """Whether it is a small one, such as a square."""
     return type(power).__name__ == "PowBackward0" and power._saved_exponent in (1, 2, 3, 4)
+
+
+def is_plain(node: Node, operation: Literal["Add", "Sub"]) -> bool:
+    """Whether it is that operation on two tensors, with no `alpha`."""
+    return type(node).__name__ == f"{operation}Backward0" and node._saved_alpha == 1
+
+
+def is_softmax_of_one(node: Node) -> bool:
+    if type(node).__name__ not in ("SoftmaxBackward0", "LogSoftmaxBackward0"):
+        return False
+    spec = node._input_metadata[0]
+    if getattr(spec, "is_nested_tensor", False) or not spec.shape:
+        return False
+    return spec.shape[ctypes.c_int64(node._saved_dim).value] == 1  # a negative dim comes back unsigned
 
 
 def function_of(node: Node) -> Any:

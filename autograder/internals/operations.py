@@ -9,10 +9,10 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, wraps
 from traceback import FrameSummary, walk_stack
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -24,6 +24,7 @@ from autograder.internals.support import private, private_function
 
 _AUGMENTED = ("add", "sub", "mul", "div", "truediv", "floordiv", "mod", "pow", "or", "and")
 _ASSIGNMENTS = {"__setitem__", *(f"__i{name}__" for name in _AUGMENTED)}
+Answer = TypeVar("Answer")
 Observer = Callable[[Any, tuple[Any, ...], dict[str, Any], Any], None]  # function, args, kwargs, result
 
 SET_GRAD_MODE = private_function("_C._set_grad_enabled")
@@ -34,6 +35,9 @@ _stack_size = private_function("_C._len_torch_function_stack")
 _mode_at = private_function("_C._get_function_stack_at")
 _pop = private_function("_C._pop_torch_function_stack")
 _push = private_function("_C._push_on_torch_function_stack")
+_is_tracing = private_function("_C._is_tracing")
+_dispatch_stack_size = private_function("_C._len_torch_dispatch_stack")
+_without_dispatch = private_function("_C._DisableTorchDispatch")
 _is_compiling = torch.compiler.is_compiling
 _DISPATCH_FILES = (__file__, torch.overrides.__file__, inspect.getfile(torch.Tensor.backward))
 _OWN = (os.path.dirname(os.path.dirname(__file__)) + os.sep, os.path.dirname(torch.__file__) + os.sep)
@@ -57,7 +61,7 @@ class Watcher(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         result = func(*args, **kwargs)
-        if _is_compiling():
+        if _is_compiling() or _is_tracing():  # a trace would record what an observer asks of a tensor
             return result
         try:
             try:
@@ -118,7 +122,7 @@ def _try_what_is_needed() -> None:
     """So that a missing API is reported now, and not from inside the user's code."""
     with unobserved():
         SET_GRAD_MODE(torch.is_grad_enabled())
-    _forward_ad_is_on(), in_transform()
+    _forward_ad_is_on(), in_transform(), _is_tracing(), _dispatch_stack_size()
     for name in ("_len_torch_function_stack", "_get_function_stack_at", "_pop_torch_function_stack"):
         private(f"_C.{name}")
 
@@ -209,6 +213,23 @@ def operands_of(frame: FrameType) -> tuple[Any, ...] | None:
     if frame.f_code is not Watcher.__torch_function__.__code__:
         return None
     return (*frame.f_locals["args"], *frame.f_locals["kwargs"].values())
+
+
+def hidden_from_dispatch(read: Callable[[torch.Tensor], Answer]) -> Callable[[torch.Tensor], Answer]:
+    """A dispatch mode of the program's, such as a tracer or a counter, is not to see this look at a tensor."""
+
+    @wraps(read)
+    def hidden(tensor: torch.Tensor) -> Answer:
+        if not _dispatch_stack_size() or type(tensor) not in (torch.Tensor, torch.nn.Parameter):
+            return read(tensor)
+        with _without_dispatch():
+            return read(tensor)
+
+    return hidden
+
+
+def is_fake(tensor: torch.Tensor) -> bool:
+    return hasattr(tensor, "fake_mode")
 
 
 def version_of(tensor: torch.Tensor) -> int:

@@ -14,7 +14,7 @@ from autograder.explaining.accounts.gradients import Gradients
 from autograder.explaining.accounts.identity import ByIdentity
 from autograder.explaining.accounts.nodes import Call, Nodes
 from autograder.explaining.accounts.numbers import Numbers
-from autograder.explaining.accounts.operands import by_user, has_shape_of, tensors_in
+from autograder.explaining.accounts.operands import by_user, has_shape_of, is_asked_for, tensors_in
 from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.terms import is_per_sample_loss, is_reduction, terms_of
 from autograder.explaining.accounts.timeline import Event, Site, Timeline, deserves_a_look
@@ -281,8 +281,7 @@ class Exits:
 
     def wrapped(self, source: Tensor, leaf: Tensor, operation: str, caller: FrameType) -> None:
         """`leaf` has been given the values of `source`, with no graph between them."""
-        is_asked_for = is_users(caller.f_code.co_filename) or caller.f_code.co_name == "_load_from_state_dict"
-        if is_asked_for and not (in_transform() or in_custom_forward()):
+        if is_asked_for(caller) and not (in_transform() or in_custom_forward()):
             origins = _without_gradients(self.origins_of([source]))
             if source.requires_grad:
                 origins |= {self._leave(self._timeline.site(), "copy", operation, [source], leaf)}
@@ -315,7 +314,7 @@ class Exits:
             if found.call:
                 found.call.was_read = True
         sources = [tensor for tensor in tensors if tensor.requires_grad]
-        if sources and by_user() and not (in_transform() or in_custom_forward()):
+        if sources and is_asked_for(caller_of_operation()) and not (in_transform() or in_custom_forward()):
             origins |= {self._leave(self._timeline.site(), way, operation, sources, result)}
         return origins
 

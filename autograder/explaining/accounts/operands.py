@@ -1,6 +1,7 @@
 """Small questions about a PyTorch call that is being observed."""
 
 from collections.abc import Sequence
+from types import FrameType
 from typing import Any
 
 from torch import Tensor
@@ -8,6 +9,7 @@ from torch import Tensor
 from autograder.internals.operations import caller_of_operation
 from autograder.measuring.places import is_users
 
+_LOADERS = ("_load_from_state_dict", "vector_to_parameters")
 _SEQUENCES = (list, tuple)  # `list | tuple` would be built anew for every operand
 
 
@@ -17,6 +19,11 @@ def has_shape_of(result: Any, source: Tensor) -> bool:
 
 def by_user() -> bool:
     return is_users(caller_of_operation().f_code.co_filename)
+
+
+def is_asked_for(caller: FrameType) -> bool:
+    """Whether a copy is the user's own doing, or that of a function which they call to load values."""
+    return is_users(caller.f_code.co_filename) or caller.f_code.co_name in _LOADERS
 
 
 def tensors_in(values: Sequence[Any], depth: int = 1) -> list[Tensor]:

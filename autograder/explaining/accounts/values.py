@@ -9,7 +9,10 @@ import math
 import torch
 from torch import Tensor, nn
 
+from autograder.internals.operations import hidden_from_dispatch, is_fake
 
+
+@hidden_from_dispatch
 def has_values(tensor: Tensor) -> bool:
     """Whether any is other than zero."""
     if not _can_be_read(tensor):
@@ -17,28 +20,31 @@ def has_values(tensor: Tensor) -> bool:
     return bool((tensor.coalesce().values() if tensor.is_sparse else tensor).any())
 
 
+@hidden_from_dispatch
 def has_a_zero(tensor: Tensor) -> bool:
     is_plain = type(tensor) is Tensor and tensor.layout is torch.strided and not tensor.is_nested
     return is_plain and _can_be_read(tensor) and not tensor.all()
 
 
 def is_finite(tensor: Tensor | None) -> bool:
-    return math.isfinite(_summary(tensor))
+    return tensor is None or math.isfinite(_summary(tensor))
 
 
 def has_no_nan(tensor: Tensor) -> bool:
     return not math.isnan(_summary(tensor))
 
 
+@hidden_from_dispatch
 def is_seen_to_be_finite(root: Tensor) -> bool:
     """False for all but one plain number that can be read."""
     is_plain = type(root) is Tensor and root.numel() == 1
     return is_plain and _can_be_read(root) and math.isfinite(abs(root.item()))
 
 
-def _summary(tensor: Tensor | None) -> float:
+@hidden_from_dispatch
+def _summary(tensor: Tensor) -> float:
     """One number that is finite if all are. It is 0 for a tensor that cannot be asked cheaply and safely."""
-    if tensor is None or type(tensor) not in (Tensor, nn.Parameter):
+    if type(tensor) not in (Tensor, nn.Parameter):
         return 0.0
     if not (tensor.is_floating_point() and _can_be_read(tensor)):
         return 0.0
@@ -52,4 +58,6 @@ def _summary(tensor: Tensor | None) -> float:
 
 
 def _can_be_read(tensor: Tensor) -> bool:
-    return not (tensor.is_meta or tensor.is_cuda and torch.cuda.is_current_stream_capturing())
+    return not (
+        tensor.is_meta or is_fake(tensor) or tensor.is_cuda and torch.cuda.is_current_stream_capturing()
+    )

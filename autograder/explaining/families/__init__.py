@@ -14,6 +14,7 @@ from autograder.explaining.families.failed_nodes import FailedNodes
 from autograder.explaining.families.flags import Flags
 from autograder.explaining.families.flat import Flat
 from autograder.explaining.families.freezes import Freezes
+from autograder.explaining.families.handover import Handover
 from autograder.explaining.families.idle_steps import IdleSteps
 from autograder.explaining.families.in_place import InPlace
 from autograder.explaining.families.intermediates import Intermediates
@@ -36,6 +37,7 @@ from autograder.explaining.families.scalers import Scalers
 from autograder.explaining.families.self_copies import SelfCopies
 from autograder.explaining.families.snapshots import Snapshots
 from autograder.explaining.families.targets import Targets
+from autograder.explaining.families.transforms import Transforms
 from autograder.explaining.families.twins import Twins
 from autograder.explaining.families.unapplied import Unapplied
 from autograder.explaining.families.unkept import Unkept
@@ -90,6 +92,8 @@ FAMILIES = (
     Leaks,
     NonFinite,
     Refusals,
+    Handover,
+    Transforms,
     FailedNodes,
 )
 KINDS = {kind.name: kind for family in FAMILIES for kind in family.kinds}

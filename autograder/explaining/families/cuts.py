@@ -163,6 +163,13 @@ class Cuts(Family):
                 yield self._starving(exit, leaves, failure.place, is_certain=True)
         elif _NUMBER_HAS_NO_BACKWARD.search(failure.message):
             yield from self._why_a_number(failure)
+        elif failure.says("'int' object has no attribute 'backward'"):
+            yield NO_GRAPH.at(
+                failure.place,
+                "This loss is a Python `int`, as a sum is until a tensor has been added to it.",
+                "If there can be nothing to add, as for an empty batch, skip the step then. If not, check "
+                "the loop or the condition that should add to it.",
+            )
         elif self._last_missing and failure.says("NoneType") and self._last_missing[0] in failure.stack:
             yield self._last_missing[1]
 

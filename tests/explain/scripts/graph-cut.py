@@ -983,3 +983,12 @@ for x in torch.randn(6, 8, 3):
     #+ near = z + (near - z).detach()
     opt.zero_grad(); (commitment + F.mse_loss(decoder(near), x)).backward(); opt.step()
     codes[chosen] = 0.9 * codes[chosen] + 0.1 * z.detach()
+# === generated_weights_loaded_as_a_vector
+net, maker = nn.Linear(2, 1), nn.Linear(1, 3)
+opt = torch.optim.SGD(maker.parameters(), 0.1)
+for x in torch.randn(5, 2):
+    flat = maker(torch.ones(1))
+    nn.utils.vector_to_parameters(flat, net.parameters())  # !-
+    out = net(x)  # -
+    #+ out = F.linear(x, flat[None, :2], flat[2:])
+    opt.zero_grad(); out.pow(2).sum().backward(); opt.step()

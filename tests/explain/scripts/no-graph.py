@@ -163,3 +163,10 @@ for x in torch.randn(6, 4, 3):
         banks[0].mul_(0.5).add_(0.5 * a)
         banks[1].mul_(0.5).add_(0.5 * b)
     opt.zero_grad(); loss.backward(); opt.step()
+# === sum_over_an_empty_batch
+# advice: skip
+net = nn.Linear(2, 1)
+for batch in (torch.ones(2, 2), []):
+    loss = sum(net(x).sum() for x in batch)
+    #+ if not torch.is_tensor(loss): continue
+    loss.backward()  # !

@@ -1949,3 +1949,58 @@ for x in torch.randn(6, 8, 3):
     z = encoder(x)
     loss = F.mse_loss(z, centres(torch.cdist(z, centres.weight).argmin(1)))
     opt.zero_grad(); loss.backward(); opt.step()
+# === a_step_of_one_towards_the_denoised_value
+first, denoise = nn.Linear(3, 3), nn.Linear(3, 3)
+opt = torch.optim.SGD([*first.parameters(), *denoise.parameters()], 0.1)
+for x in torch.randn(5, 4, 3):
+    z = first(x)
+    opt.zero_grad(); (z + (denoise(z) - z)).pow(2).mean().backward(); opt.step()
+# === attention_to_a_single_token
+attend = nn.MultiheadAttention(4, 1, kdim=2, vdim=2)
+opt = torch.optim.SGD(attend.parameters(), 0.1)
+for x in torch.randn(5, 3, 2, 4):
+    label = torch.randn(1, 2, 2)
+    opt.zero_grad(); attend(x, label, label)[0].pow(2).mean().backward(); opt.step()
+# === halves_of_one_split_added_and_subtracted
+net = nn.Linear(3, 4)
+opt = torch.optim.SGD(net.parameters(), 0.1)
+for x in torch.randn(5, 4, 3):
+    a, b = net(x).chunk(2, 1)
+    opt.zero_grad(); (a + (x[:, :2] - b)).pow(2).mean().backward(); opt.step()
+# === traced_for_export_between_epochs
+net = nn.Sequential(nn.Linear(3, 4), nn.BatchNorm1d(4), nn.ReLU(inplace=True), nn.Linear(4, 1))
+opt = torch.optim.SGD(net.parameters(), 0.1)
+for epoch in torch.randn(3, 2, 4, 3):
+    for x in epoch:
+        opt.zero_grad(); net.train()(x).pow(2).mean().backward(); opt.step()
+    print(torch.jit.trace(net.eval(), x).inlined_graph.str().count("aten::"))
+    print(torch.jit.trace(lambda x: x.sum() * x.shape[0], x.clone().requires_grad_()).code)
+# === exported_between_epochs
+from torch.fx.experimental.proxy_tensor import make_fx
+net = nn.Sequential(nn.Linear(3, 4), nn.ReLU(inplace=True), nn.Linear(4, 1))
+opt = torch.optim.SGD(net.parameters(), 0.1)
+for epoch in torch.randn(2, 2, 4, 3):
+    for x in epoch:
+        opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+    print(torch.export.export(net, (x,), dynamic_shapes=[{0: torch.export.Dim("batch")}]).graph)
+    print(torch.fx.symbolic_trace(net).code)
+    print(make_fx(lambda x: torch.autograd.grad(net(x).sqrt().sum(), x))(x.clone().requires_grad_()).code)
+# === operations_counted_while_training
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.flop_counter import FlopCounterMode
+net = nn.Sequential(nn.Linear(3, 4), nn.Softplus(), nn.Linear(4, 1))
+opt = torch.optim.SGD(net.parameters(), 0.1)
+class Names(TorchDispatchMode):
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        print(func)
+        return func(*args, **kwargs or {})
+for x, mode in zip(torch.randn(3, 4, 3), (Names(), FlopCounterMode(display=False), Names())):
+    with mode:
+        opt.zero_grad(); net(x).exp().sqrt().mean().backward(); opt.step()
+# === memory_estimated_on_fake_tensors
+from torch._subclasses import FakeTensorMode
+with FakeTensorMode():
+    net = nn.Linear(3, 1)
+    opt = torch.optim.SGD(net.parameters(), 0.1)
+    for _ in range(3):
+        opt.zero_grad(set_to_none=False); net(torch.ones(3)).sqrt().sum().backward(); opt.step()

@@ -24,3 +24,30 @@ for x in torch.randn(5, 4, 3):
     #+ z = mean + std * torch.randn_like(std)
     loss = F.mse_loss(decoder(z), x) + (mean**2 + std**2 - 2 * log_std).mean()
     opt.zero_grad(); loss.backward(); opt.step()
+# === straight_through_with_no_detach
+# advice: .detach()
+encoder, decoder = nn.Linear(3, 3), nn.Linear(3, 1)
+opt = torch.optim.SGD([*encoder.parameters(), *decoder.parameters()], 0.1)
+for x in torch.randn(5, 4, 3):
+    z = encoder(x)
+    hard = z + ((z > 0).float() - z)  # !-
+    #+ hard = z + ((z > 0).float() - z).detach()
+    opt.zero_grad(); decoder(hard).pow(2).mean().backward(); opt.step()
+# === codes_passed_straight_through_with_no_detach
+encoder, codes, decoder = nn.Linear(3, 3), nn.Embedding(4, 3), nn.Linear(3, 1)
+opt = torch.optim.SGD(nn.ModuleList([encoder, codes, decoder]).parameters(), 0.1)
+for x in torch.randn(5, 4, 3):
+    z = encoder(x)
+    near = codes(torch.cdist(z, codes.weight).argmin(1))
+    loss = F.mse_loss(z, near.detach()) + F.mse_loss(near, z.detach())
+    near = near - z + z  # !-
+    #+ near = (near - z).detach() + z
+    opt.zero_grad(); (loss + decoder(near).pow(2).mean()).backward(); opt.step()
+# === softmax_of_a_single_output
+# advice: sigmoid
+net = nn.Linear(3, 1)
+opt = torch.optim.SGD(net.parameters(), 0.1)
+for x in torch.randn(5, 4, 3):
+    p = net(x).softmax(1)  # !-
+    #+ p = net(x).sigmoid()
+    opt.zero_grad(); F.mse_loss(p, (x[:, :1] > 0).float()).backward(); opt.step()
