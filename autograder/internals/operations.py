@@ -216,7 +216,7 @@ def operands_of(frame: FrameType) -> tuple[Any, ...] | None:
 
 
 def hidden_from_dispatch(read: Callable[[torch.Tensor], Answer]) -> Callable[[torch.Tensor], Answer]:
-    """A dispatch mode of the program's, such as a tracer or a counter, is not to see this look at a tensor."""
+    """A dispatch mode of the program's, such as a tracer or a counter, is not to see this read."""
 
     @wraps(read)
     def hidden(tensor: torch.Tensor) -> Answer:
