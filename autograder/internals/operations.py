@@ -42,6 +42,7 @@ _is_compiling = torch.compiler.is_compiling
 _DISPATCH_FILES = (__file__, torch.overrides.__file__, inspect.getfile(torch.Tensor.backward))
 _OWN = (os.path.dirname(os.path.dirname(__file__)) + os.sep, os.path.dirname(torch.__file__) + os.sep)
 _INTERNALS = os.path.dirname(__file__) + os.sep
+_PLAIN = (torch.Tensor,)
 _EVENTS_TO_WAIT = 500
 _DECORATOR_FILE = torch.no_grad()(lambda: None).__code__.co_filename
 
@@ -68,7 +69,12 @@ class Watcher(TorchFunctionMode):
                 observer = self._observers[func]
             except KeyError:
                 observer = self._observers[func] = self._choose(func)
-            if observer is not None:
+            if observer is None:
+                return result
+            if types and types != _PLAIN:
+                with unobserved():  # a subclass's own `__torch_function__` is not to see the observer's calls
+                    observer(func, args, kwargs, result)
+            else:
                 observer(func, args, kwargs, result)
         except Exception as error:  # an exotic tensor must not break the user's run
             self._on_error(error)

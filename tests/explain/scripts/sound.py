@@ -2004,3 +2004,135 @@ with FakeTensorMode():
     opt = torch.optim.SGD(net.parameters(), 0.1)
     for _ in range(3):
         opt.zero_grad(set_to_none=False); net(torch.ones(3)).sqrt().sum().backward(); opt.step()
+# === sharded_by_fully_shard
+import torch.distributed as dist
+dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+try:
+    net = nn.Sequential(nn.Linear(4, 4), nn.Softplus(), nn.Linear(4, 2))
+    from torch.distributed.fsdp import fully_shard
+    mesh = dist.device_mesh.init_device_mesh("cpu", (1,))
+    fully_shard(net[0], mesh=mesh); fully_shard(net, mesh=mesh)
+    opt = torch.optim.Adam(net.parameters(), 0.01)
+    for x in torch.randn(16, 4, 4):
+        opt.zero_grad(); loss = net(x).exp().mean(); loss.backward(); nn.utils.clip_grad_norm_(net.parameters(), 1.0); opt.step()
+    print(round(float(loss.detach()), 4))
+finally:
+    dist.destroy_process_group()
+# === tensor_parallel
+import torch.distributed as dist
+dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+try:
+    net = nn.Sequential(nn.Linear(4, 4), nn.Softplus(), nn.Linear(4, 2))
+    from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
+    mesh = dist.device_mesh.init_device_mesh("cpu", (1,))
+    parallelize_module(net, mesh, {"0": ColwiseParallel(), "2": RowwiseParallel()})
+    opt = torch.optim.Adam(net.parameters(), 0.01)
+    for x in torch.randn(16, 4, 4):
+        opt.zero_grad(set_to_none=False); loss = net(x).exp().mean(); loss.backward(); opt.step()
+    print(round(float(loss.detach()), 4))
+finally:
+    dist.destroy_process_group()
+# === jagged_batches
+net = nn.Sequential(nn.Linear(4, 4), nn.Softplus(), nn.Linear(4, 2))
+opt = torch.optim.Adam(net.parameters(), 0.01)
+for x in torch.randn(16, 4, 4):
+    opt.zero_grad(); loss = net(torch.nested.nested_tensor([x[:1], x[1:]], layout=torch.jagged)).values().exp().mean(); loss.backward(); opt.step()
+print(round(float(loss.detach()), 4))
+# === selective_checkpoint
+net = nn.Sequential(nn.Linear(4, 4), nn.Softplus(), nn.Linear(4, 2))
+from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
+keep = lambda: create_selective_checkpoint_contexts([torch.ops.aten.addmm.default, torch.ops.aten.all.default])
+opt = torch.optim.Adam(net.parameters(), 0.01)
+for x in torch.randn(16, 4, 4):
+    opt.zero_grad(); loss = checkpoint(lambda x: net(x / x.norm()).exp(), x, use_reentrant=False, context_fn=keep).mean(); loss.backward(); opt.step()
+print(round(float(loss.detach()), 4))
+# === custom_operator_in_torch
+net = nn.Sequential(nn.Linear(4, 4), nn.Softplus(), nn.Linear(4, 2))
+@torch.library.custom_op("lesson::thrice", mutates_args=())
+def thrice(x: torch.Tensor) -> torch.Tensor:
+    return x * 3
+thrice.register_autograd(lambda ctx, grad: 3 * grad)
+opt = torch.optim.Adam(net.parameters(), 0.01)
+for x in torch.randn(16, 4, 4):
+    opt.zero_grad(); loss = thrice(net(x)).exp().mean(); loss.backward(); opt.step()
+print(round(float(loss.detach()), 4))
+# === tensor_subclass_that_counts
+net = nn.Sequential(nn.Linear(4, 4), nn.Softplus(), nn.Linear(4, 2))
+seen = []
+class Image(torch.Tensor):
+    @classmethod
+    def __torch_function__(cls, func, types, args=(), kwargs=None):
+        seen.append(func)
+        return super().__torch_function__(func, types, args, kwargs)
+opt = torch.optim.Adam(net.parameters(), 0.01)
+for x in torch.randn(16, 4, 4):
+    opt.zero_grad(); loss = net(x.as_subclass(Image)).exp().mean(); loss.backward(); opt.step()
+print(round(float(loss.detach()), 4))
+print(len(seen))
+# === function_mode_that_counts
+net = nn.Sequential(nn.Linear(4, 4), nn.Softplus(), nn.Linear(4, 2))
+seen = []
+class Count(torch.overrides.TorchFunctionMode):
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        seen.append(func)
+        return func(*args, **kwargs or {})
+with Count():
+    opt = torch.optim.Adam(net.parameters(), 0.01)
+    for x in torch.randn(16, 4, 4):
+        opt.zero_grad(); loss = net(x).exp().mean(); loss.backward(); opt.step()
+    print(round(float(loss.detach()), 4))
+print(len(seen))
+# === under_a_default_device
+with torch.device("cpu"):
+    net = nn.Sequential(nn.Linear(4, 4), nn.Softplus(), nn.Linear(4, 2))
+    opt = torch.optim.Adam(net.parameters(), 0.01)
+    for x in torch.randn(16, 4, 4):
+        opt.zero_grad(); loss = net(x).exp().mean(); loss.backward(); opt.step()
+    print(round(float(loss.detach()), 4))
+# === built_on_meta
+with torch.device("meta"):
+    net = nn.Sequential(nn.Linear(4, 4), nn.Softplus(), nn.Linear(4, 2))
+net.to_empty(device="cpu")
+for p in net.parameters(): nn.init.normal_(p)
+opt = torch.optim.Adam(net.parameters(), 0.01)
+for x in torch.randn(16, 4, 4):
+    opt.zero_grad(); loss = net(x).exp().mean(); loss.backward(); opt.step()
+print(round(float(loss.detach()), 4))
+# === forward_mode_term
+net = nn.Sequential(nn.Linear(4, 4), nn.Softplus(), nn.Linear(4, 2))
+import torch.autograd.forward_ad as fw
+def slope(x):
+    with fw.dual_level():
+        return fw.unpack_dual(net(fw.make_dual(x, torch.ones_like(x)))).tangent
+opt = torch.optim.Adam(net.parameters(), 0.01)
+for x in torch.randn(16, 4, 4):
+    opt.zero_grad(); loss = slope(x).pow(2).mean() + net(x).exp().mean(); loss.backward(); opt.step()
+print(round(float(loss.detach()), 4))
+# === sparse_adjacency
+net = nn.Sequential(nn.Linear(4, 4), nn.Softplus(), nn.Linear(4, 2))
+links = torch.eye(4).to_sparse_csr()
+opt = torch.optim.Adam(net.parameters(), 0.01)
+for x in torch.randn(16, 4, 4):
+    opt.zero_grad(); loss = (links @ net(x)).exp().mean(); loss.backward(); opt.step()
+print(round(float(loss.detach()), 4))
+# === sparse_parameter
+net = nn.ParameterList([torch.eye(4).to_sparse()])
+opt = torch.optim.SGD(net.parameters(), 0.01)
+for x in torch.randn(16, 4, 4):
+    opt.zero_grad(); loss = torch.sparse.mm(net[0], x).exp().mean(); loss.backward(); opt.step()
+print(round(float(loss.detach()), 4))
+# === batched_derivatives
+net = nn.Sequential(nn.Linear(4, 4), nn.Softplus(), nn.Linear(4, 2))
+def jacobian(x):
+    y = net(x.requires_grad_()).sum(0)
+    return torch.autograd.grad(y, x, torch.eye(2), create_graph=True, is_grads_batched=True)[0]
+opt = torch.optim.Adam(net.parameters(), 0.01)
+for x in torch.randn(16, 4, 4):
+    opt.zero_grad(); loss = jacobian(x.clone()).pow(2).mean() + net(x).exp().mean(); loss.backward(); opt.step()
+print(round(float(loss.detach()), 4))
+# === complex_weights
+net = nn.Linear(4, 2, dtype=torch.cfloat)
+opt = torch.optim.Adam(net.parameters(), 0.01)
+for x in torch.randn(16, 4, 4):
+    opt.zero_grad(); loss = net(torch.fft.fft(x)).abs().mean(); loss.backward(); opt.step()
+print(round(float(loss.detach()), 4))
