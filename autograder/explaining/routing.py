@@ -9,11 +9,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from autograder.explaining.accounts.exits import NONE, Constant
 from autograder.explaining.accounts.operands import by_user, has_shape_of, tensors_in
 from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import MODULE_FILE, Site
+from autograder.explaining.accounts.ways_out import NONE, Constant
 from autograder.internals.births import keep_noting
 from autograder.internals.clipping import CLIPPING_MODULE, clipping_bound
 from autograder.internals.notices import asker_for_grad_mode
@@ -27,6 +27,7 @@ Keywords = dict[str, Any]
 ADDITIONS = {"add", "radd", "iadd", "sub", "rsub", "isub", "stack"}
 _DIVISIONS = {"div", "div_", "__truediv__", "__itruediv__", "true_divide", "divide"}
 DIFFERENCES = {"sub", "rsub", "dist", "mse_loss", "l1_loss"}
+_LIMITS = ("clamp", "clip", "renorm", "mul", "imul", "div", "itruediv")  # if by a number
 _SEQUENCE_LAYERS = {"gru", "lstm", "rnn_tanh", "rnn_relu"}
 _TO_NUMBERS = {"item", "tolist", "numpy", "__float__", "__int__", "__array__"}
 _COPIES = {"tensor", "as_tensor", "asarray", "new_tensor"}
@@ -184,10 +185,8 @@ class Routing:
         if function.__name__ == "copy_" and len(args) > 1 and id(args[1]) in self._exits.origins.by_id:
             owner = self._run.writes.owner_of(args[0])
             self._check_memory(args[0] if owner is None else owner, args[1], is_restored=True)
-        self._written(targets, is_copy="copy_" in function.__name__)
-        if tensors_in((*args[1:], *kwargs.values())):
-            for target in targets:
-                self._gradients.took_in_another(self._run.writes.owner_of(target), target)
+        only_limits = function.__name__.strip("_").startswith(_LIMITS) and not tensors_in(args[1:])
+        self._written(targets, is_copy="copy_" in function.__name__, only_limits=only_limits)
         if len(targets) != 1:
             return
         (target,) = targets
@@ -221,6 +220,7 @@ class Routing:
         layer: Site | None = None,
         by_max_norm: bool = False,
         is_copy: bool = False,
+        only_limits: bool = False,
     ) -> None:
         writes, at = self._run.writes, self._timeline.now()
         is_load = is_copy and caller_of_operation().f_code.co_name == "_load_from_state_dict"
@@ -230,7 +230,7 @@ class Routing:
             owner = tensor if owner is None else owner
             if self._gradients.leaves.get(owner) and not writes.is_habit(at):
                 self._run.needs_watching = True
-            if update := self._gradients.written(owner, at, is_copy, is_load):
+            if update := self._gradients.written(owner, at, is_copy, is_load, only_limits):
                 self._tell("before_update", update)
 
     def _data_set(self, _function: Any, args: Arguments, _kwargs: Keywords, _result: Any) -> None:
@@ -243,7 +243,6 @@ class Routing:
         self._run.needs_watching |= not self._run.writes.is_habit(at)
         if isinstance(tensor, nn.Parameter) and by_user():
             self._tell("data_assigned", self._gradients.leaf(tensor), at)
-        self._gradients.took_in_another(tensor)
         if update := self._gradients.written(tensor, at, is_copy=True):
             self._tell("before_update", update)
         if values.grad_fn is not None or any(exit.behind_graph for exit in self._exits.origins_of([values])):

@@ -135,13 +135,16 @@ def past_switches(stack: Stack) -> Place:
 
 
 def entering(stack: Stack, name: str) -> Place | None:
-    """The `with` line or the call, around these lines, that names a context such as `autocast`."""
+    """The `with` line, call or decorator, around these lines, that names a context such as `autocast`."""
     for place in stack:
         for node in nodes_in(place.file):
             heads = [item.context_expr for item in node.items] if isinstance(node, ast.With) else []
             heads += [node.func] if isinstance(node, ast.Call) else []
             if heads and place.line in lines_of(node) and name in _words(*heads):
                 return replace(place_in(place.file, lines_of(node).start), function=place.function)
+        for decorator in getattr(_function_around(place), "decorator_list", ()):
+            if name in _words(decorator):
+                return replace(place_in(place.file, decorator.lineno), function=place.function)
     return None
 
 

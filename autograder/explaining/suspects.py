@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.exits import Exit
 from autograder.explaining.accounts.records import Leaf, are_twins
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
+from autograder.explaining.accounts.ways_out import Exit
 
 DELIBERATE = ("no_grad", "detach")
 

@@ -1,11 +1,9 @@
 """Follows the values that leave a graph, to see whether they come back into a loss."""
 
-import weakref
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from traceback import walk_stack
 from types import CodeType, FrameType
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,11 +11,11 @@ from torch import Tensor
 from autograder.explaining.accounts.gradients import Gradients
 from autograder.explaining.accounts.identity import ByIdentity
 from autograder.explaining.accounts.nodes import Call, Nodes
-from autograder.explaining.accounts.numbers import Numbers
 from autograder.explaining.accounts.operands import by_user, has_shape_of, is_asked_for, tensors_in
 from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.terms import is_per_sample_loss, is_reduction, terms_of
 from autograder.explaining.accounts.timeline import Event, Site, Timeline, deserves_a_look
+from autograder.explaining.accounts.ways_out import NONE, Exit, Origins, Way
 from autograder.internals.nodes import operation_of
 from autograder.internals.operations import (
     caller_of_custom_function,
@@ -31,67 +29,6 @@ from autograder.measuring.graph import memory_of
 from autograder.measuring.places import is_users, place_at
 from autograder.measuring.reach import everything_under
 from autograder.measuring.variables import locals_of
-
-Way = Literal[
-    "copy",
-    "number",
-    "data",
-    "detach",
-    "no_grad",
-    "function",
-    "sample",
-    "discrete",
-    "gradient",
-    "frozen",
-    "opaque",
-    "collective",
-]
-
-
-@dataclass(eq=False)
-class Exit:
-    """All the times that one site took a value out of the graph in one way."""
-
-    first: Event
-    way: Way
-    operation: str
-    leaves: "weakref.WeakSet[Leaf]" = field(default_factory=weakref.WeakSet)  # what the value came from
-    behind_graph: "weakref.WeakSet[Leaf]" = field(default_factory=weakref.WeakSet)  # not its direct operands
-    receivers: dict[tuple[int, ...], Leaf] = field(default_factory=dict)  # by shape, an unused one if any
-    sources: dict[Site, int] = field(default_factory=dict)  # how often it took a value that each had built
-    terms: set[Site] = field(default_factory=set)  # for a scalar, what it is a weighted sum of
-    is_summary: bool = False  # one number made of many, as one would log
-    is_per_sample_loss: bool = False
-    iteration: int = -1
-    clock: int = -1
-    since: int = -1  # the clock of its first time in that iteration
-    order: int = 0  # among the exits that share a clock
-    iterations: int = 0
-    is_only_a_target: bool = True  # so far, losses have done nothing with it but measure the way to it
-    new_value_at: Event | None = None  # where it first gave a tensor shaped like a leaf that had a gradient
-    size: int = 0  # how many numbers it last took out
-    numbers: Numbers = field(default_factory=Numbers)  # those that it gave to Python in this iteration
-    call: Call | None = None  # for a gradient, the latest call
-    variables: set[Site] = field(default_factory=set)  # for a gradient, the sites of what it is taken by
-    truncates: bool = False  # it has taken a value from an earlier step, or one that a call had run
-    took_spent: bool = False  # its latest value had been backpropagated
-    reached_a_loss: bool = False  # as a tensor; that a number did is only a guess
-    is_meeting_leaves: bool = False  # its last look found new ones: the line may serve several models in turn
-    took_difference: bool = False
-    became_discrete: bool = False
-
-
-Origins = frozenset[Exit]
-NONE: Origins = frozenset()
-
-
-class Constant(NamedTuple):
-    """A value from an exit, as an operand of a recorded operation."""
-
-    exit: Exit
-    function: str
-    is_scalar: bool
-    is_number: bool = False  # a Python number, which has been seen to follow what the exit gives
 
 
 class Exits:

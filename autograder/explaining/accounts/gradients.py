@@ -223,15 +223,21 @@ class Gradients:
                 leaf.changed, leaf.changed_by_step = at, True
                 leaf.grad_mark = self._mark(grad)  # some optimizers write to it
 
-    def written(self, tensor: Tensor, at: Event, is_copy: bool, is_load: bool = False) -> Update | None:
-        """A write that follows a look at the leaf's gradient is an update by hand."""
+    def written(
+        self, tensor: Tensor, at: Event, is_copy: bool, is_load: bool = False, only_limits: bool = False
+    ) -> Update | None:
+        """A write that follows a look at the leaf's gradient is an update by hand.
+
+        One that `only_limits` it, as a clamp or a decay does, neither trains it nor keeps it up.
+        """
         leaf = self.leaves.get(tensor)
         if leaf is None:
             return None
         if leaf.changed_by_step:
             leaf.written_in.clear()
         # By the same line, or a checkpoint that is loaded after training would count with the first values.
-        leaf.is_maintained |= leaf.written_in.setdefault(at.site, at.iteration) != at.iteration
+        is_repeated = leaf.written_in.setdefault(at.site, at.iteration) != at.iteration
+        leaf.is_maintained |= is_repeated and not only_limits
         leaf.changed, leaf.changed_by_step = at, False
         if is_copy:
             leaf.overwritten = at.clock
@@ -239,7 +245,7 @@ class Gradients:
             return None
         # Loading the best weights once training is over does not train them, even after a look at `.grad`.
         uses_grad = leaf.grad_was_read and (leaf.is_maintained or not (is_load and self.steps))
-        leaf.is_updated_by_hand |= uses_grad or leaf.is_maintained or not is_copy
+        leaf.is_updated_by_hand |= uses_grad or leaf.is_maintained or not (is_copy or only_limits)
         self.any_by_hand |= uses_grad
         is_stepped = leaf.stepper is not None and leaf.stepper.steps > 0
         if uses_grad and leaf.stepper is None:
@@ -249,11 +255,6 @@ class Gradients:
         leaf.was_applied |= uses_grad and not is_stepped
         self.updates += 1
         return None
-
-    def took_in_another(self, *aliases: Tensor | None) -> None:
-        for tensor in aliases:
-            if leaf := self.leaves.by_id.get(id(tensor)):
-                leaf.takes_in_others = True
 
     def written_again(self, tensor: Tensor, leaf: Leaf, at: Event) -> None:
         """As `written`, while calls are not entered. The write is taken for what it was when they were."""

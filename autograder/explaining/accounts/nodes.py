@@ -16,7 +16,7 @@ from autograder.measuring.graph import inputs_of
 from autograder.measuring.places import Place, Stack
 
 if TYPE_CHECKING:
-    from autograder.explaining.accounts.exits import Constant
+    from autograder.explaining.accounts.ways_out import Constant
 
 _NODES_OF_A_LAYER = 3
 

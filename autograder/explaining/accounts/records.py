@@ -58,7 +58,6 @@ class Leaf:
     overwritten: int = -1  # the clock when other values were last copied into it
     is_updated_by_hand: bool = False
     is_maintained: bool = False  # written again and again, as a moving average or a target network is
-    takes_in_others: bool = False  # some write has brought in another tensor's values, as no clamp does
     version: int = 0  # when its gradient was last computed
 
     @property
@@ -122,7 +121,7 @@ class Stepper:
         since = self.recent[0].clock if self.steps >= _RECENT_STEPS else 0
         is_overdue = not leaf.was_applied or self.steps - leaf.applied_at_step > 2 * leaf.longest_pause
         is_passed_over = leaf.reached < since and is_overdue or leaf.is_reached_in_vain
-        is_kept_up_instead = leaf.is_maintained and leaf.takes_in_others and self.idle_steps < self.steps
+        is_kept_up_instead = leaf.is_maintained and self.idle_steps < self.steps
         return self.steps > 0 and is_passed_over and not is_kept_up_instead
 
     def starved(self) -> list[Leaf]:

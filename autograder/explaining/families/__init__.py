@@ -25,6 +25,7 @@ from autograder.explaining.families.losses import Losses
 from autograder.explaining.families.lost_updates import LostUpdates
 from autograder.explaining.families.non_finite import NonFinite
 from autograder.explaining.families.optimizers import Optimizers
+from autograder.explaining.families.outputs_on_ctx import OutputsOnCtx
 from autograder.explaining.families.readings import Readings
 from autograder.explaining.families.recurrence import Recurrence
 from autograder.explaining.families.refusals import Refusals
@@ -36,6 +37,7 @@ from autograder.explaining.families.rivals import Rivals
 from autograder.explaining.families.scalers import Scalers
 from autograder.explaining.families.self_copies import SelfCopies
 from autograder.explaining.families.snapshots import Snapshots
+from autograder.explaining.families.stuck import Stuck
 from autograder.explaining.families.targets import Targets
 from autograder.explaining.families.transforms import Transforms
 from autograder.explaining.families.twins import Twins
@@ -65,6 +67,7 @@ FAMILIES = (
     Recurrence,
     Intermediates,
     Flat,
+    Stuck,
     Leaves,
     Freezes,
     Unreached,
@@ -89,6 +92,7 @@ FAMILIES = (
     Snapshots,
     Clipping,
     Retention,
+    OutputsOnCtx,
     Leaks,
     NonFinite,
     Refusals,

@@ -17,12 +17,12 @@ from itertools import filterfalse
 from torch import Tensor
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.exits import Constant, Exit
 from autograder.explaining.accounts.nodes import Call
 from autograder.explaining.accounts.records import Leaf, Stepper, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import from_the_top, gathered, is_linear, summands
 from autograder.explaining.accounts.timeline import Site, deserves_a_look
+from autograder.explaining.accounts.ways_out import Constant, Exit
 from autograder.explaining.families.cuts import NO_GRAPH, cut_at
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Related
@@ -140,7 +140,7 @@ class Constants(Family):
             is_also_in_a_loss = exit.terms and all(site.backpropagated for site in exit.terms)
             if is_also_in_a_loss or exit in self._scored or self.run.gradients.updates and not is_trained:
                 continue
-            if freeze := self._frozen_beside.get(exit):
+            if (freeze := self._frozen_beside.get(exit)) and not any(x.was_applied for x in freeze.leaves):
                 yield _frozen_term(freeze, call)
                 continue
             effect, otherwise = (

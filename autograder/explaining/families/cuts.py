@@ -10,10 +10,10 @@ from torch.optim import Optimizer
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
-from autograder.explaining.accounts.exits import Exit
 from autograder.explaining.accounts.records import Leaf, Stepper, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import deserves_a_look
+from autograder.explaining.accounts.ways_out import Exit
 from autograder.explaining.families.idle_steps import SCALER_FOUND_NOTHING
 from autograder.explaining.families.replicas import left_waiting
 from autograder.explaining.family import Family

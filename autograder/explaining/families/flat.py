@@ -1,19 +1,16 @@
-"""An operation hands down a gradient of zero: a step function, a random draw, or one that cancels."""
+"""An operation hands down a gradient of zero: a step function, or a random draw."""
 
 from collections.abc import Iterable, Sequence
-from itertools import permutations
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.run import Run
-from autograder.explaining.accounts.terms import from_the_top
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.accounts.values import has_values
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, listed
-from autograder.internals.nodes import Node, function_of, is_plain, is_softmax_of_one, is_view, operation_of
+from autograder.internals.nodes import Node, function_of, is_view, operation_of
 from autograder.measuring.graph import inputs_of
-from autograder.measuring.places import Place
 from autograder.measuring.reach import everything_under
 
 ZERO_GRADIENT = Kind("zero-gradient", "This operation's derivative is zero", "14-no-error-still-wrong")
@@ -33,12 +30,6 @@ class Flat(Family):
             return
         for draw in (node for node in backward.stamps if operation_of(node) == "Normal"):
             self._note_draw(draw, backward)
-        for node, stamp in backward.stamps.items():
-            if stamp.site not in self._found and (source := _cancelled_by(node)):
-                leaves = list(map(self.run.gradients.leaf, everything_under([source]).leaves.values()))
-                self._found[stamp.site] = leaves, _cancelling(stamp.place, call.at.place)
-        if call.number <= 2:
-            self._note_lone_softmaxes(backward)
         if not (steps := list(filter(_is_flat, backward.stamps))):
             return
         around = everything_under(reach.tops, ends_at=_is_flat).leaves
@@ -58,23 +49,6 @@ class Flat(Family):
                     unless="what is behind it is not meant to learn from this loss",
                 )
                 self._found[stamp.site] = leaves, finding
-
-    def _note_lone_softmaxes(self, backward: Backward) -> None:
-        """Only above all layers: further down it is attention, which may well have a single token."""
-        reach, stamps = backward.reach, backward.stamps
-        for node in filter(is_softmax_of_one, from_the_top(reach, lambda node: not stamps[node].weight)):
-            around = everything_under(reach.tops, ends_at=is_softmax_of_one).leaves
-            under = everything_under([node]).leaves
-            if leaves := [self.run.gradients.leaf(x) for key, x in under.items() if key not in around]:
-                finding = ZERO_GRADIENT.at(
-                    stamps[node].place,
-                    "This line takes a softmax over a dimension of size 1. That is always 1, so the gradient "
-                    f"of {listed(self.run.names_of(leaves))} is zero.",
-                    "Check `dim`. For a single output, use a sigmoid, or `BCEWithLogitsLoss` on the logit.",
-                    (backward.call.at.place, "computes the gradient"),
-                    unless="that dimension is larger in other batches",
-                )
-                self._found[stamps[node].site] = leaves, finding
 
     def _note_draw(self, draw: Node, backward: Backward) -> None:
         reach, stamp = backward.reach, backward.stamps[draw]
@@ -106,30 +80,6 @@ class Flat(Family):
         for leaves, finding in self._found.values():
             if not is_training or any(leaf.is_trained for leaf in leaves):
                 yield finding
-
-
-def _cancelled_by(node: Node) -> Node | None:
-    """The `z` in `z + (hard - z)`, unless `hard` has a derivative by it."""
-    if not is_plain(node, "Add"):
-        return None
-    for (difference, _), added in permutations(node.next_functions, 2):
-        if is_plain(difference, "Sub"):
-            (hard, _), subtracted = difference.next_functions
-            if added[0] is not None and subtracted == added:
-                under = everything_under([hard])
-                return None if added[0] in under.operations or added[0] in under.leaves else added[0]
-    return None
-
-
-def _cancelling(place: Place, call: Place) -> Finding:
-    return ZERO_GRADIENT.at(
-        place,
-        "This line subtracts a value and adds it again, both times with its graph. The two gradients cancel, "
-        "so none goes back to that value from here.",
-        "For a straight-through estimate, detach the difference: `z + (hard - z).detach()`.",
-        (call, "computes the gradient"),
-        unless="that value is meant to drop out",
-    )
 
 
 def _is_flat(node: Node) -> bool:

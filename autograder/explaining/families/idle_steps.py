@@ -109,4 +109,5 @@ class IdleSteps(Family):
             "Call `backward()` instead, or assign each result to its parameter's `.grad`.",
             (step[0], "has nothing to apply"),
             unless="that optimizer is meant to be idle",
+            names=self.run.names_of(stepper.leaves),
         )

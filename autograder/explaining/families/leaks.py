@@ -8,7 +8,7 @@ weights. Variables are searched only afterwards, to name the holder.
 import gc
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from types import FrameType
 
@@ -20,54 +20,29 @@ from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import MODULE_FILE, Site
 from autograder.explaining.census import Census, bytes_of
 from autograder.explaining.families.cuts import GRAPH_CUT
+from autograder.explaining.families.outputs_on_ctx import OUTPUT_ON_CTX
+from autograder.explaining.families.piles import GRAPHS_KEPT, GROWTH, Pile, graphs_kept
 from autograder.explaining.families.retention import CYCLE, MANY_ITERATIONS
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Kind, Related
+from autograder.explaining.findings import Finding, Related
 from autograder.explaining.holders import Holder, describe, pattern_of
-from autograder.explaining.source import is_in_loop, stores_an_argument, stores_in
-from autograder.internals.nodes import Node, function_of, is_custom
-from autograder.measuring.places import Place, is_users, place_at
+from autograder.explaining.source import is_in_loop
+from autograder.internals.nodes import Node
+from autograder.measuring.places import Place
 from autograder.measuring.variables import Path
-from autograder.units import format_bytes
-
-GRAPHS_KEPT = Kind("graphs-kept", "Old graphs are kept alive", "07-memory-across-epochs")
-OUTPUT_ON_CTX = Kind(
-    "output-kept-on-ctx", "A Function's output keeps itself alive", "07-memory-across-epochs"
-)
 
 _MANY_PASSES = 5
 _LONG_ROLLOUT = 32  # where each pass feeds the next, a short series is one computation
-_GROWTH = 1.3  # from one census to the next
-
-
-@dataclass(eq=False)
-class _Pile:
-    site: Site  # of the tensors that are held
-    holder: Holder
-    loop: Place  # the line whose repetition makes it grow
-    spans_iterations: bool
-    needed: int  # how many graphs make it a leak
-    oldest: int  # clock
-    iteration: int = 0  # of its oldest graph
-    graphs: int = 0
-    grows: bool = False
-    is_used: bool = False
-    unheld_nodes: int = 0  # at its site when no variable led to them, until a collection has tested that
-    middle: int = 0  # the older half ends at this clock
-    seen: int = 0  # the clock of the latest census that found it
-    sites: frozenset[Site] = frozenset()  # those that repeat in it
-    sizes: tuple[int, int, int] = (0, 0, 0)  # nodes, saved bytes, and the bytes of the held tensors
 
 
 class Leaks(Family):
-    kinds = (GRAPHS_KEPT, OUTPUT_ON_CTX)
+    kinds = (GRAPHS_KEPT,)
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._piles: dict[tuple[Site, int], _Pile] = {}
-        self._unused: list[_Pile] = []
+        self._piles: dict[tuple[Site, int], Pile] = {}
+        self._unused: list[Pile] = []
         self._unrolled: set[Place] = set()  # lines that training repeats within one graph
-        self._cycles: dict[type, Finding] = {}
         self._next_census = 0
 
     def nodes_grew(self) -> None:
@@ -92,7 +67,7 @@ class Leaks(Family):
         ):
             census = Census(run.nodes, run.nodes.all_live_tensors())
         for site in (*crowded, *census.by_site):
-            site.most_alive = max(site.most_alive, int(site.alive * _GROWTH))
+            site.most_alive = max(site.most_alive, int(site.alive * GROWTH))
         self._next_census = run.timeline.clock + len(census.stamps) // 8  # so a census costs little a node
         if old := self._piled_up(census):
             self._find_holders(census, old)
@@ -113,46 +88,43 @@ class Leaks(Family):
             return
         uses = Counter((stamp.site, stamp.weight) for stamp in backward.stamps.values() if stamp.weight)
         self._unrolled.update(place for (site, _), count in uses.items() if count > 1 for place in site.stack)
-        for node, stamp in backward.stamps.items():
-            if is_custom(type(node)) and type(node) not in self._cycles:
-                for name, value in vars(node).items():
-                    if isinstance(value, Tensor) and node_behind(value) is node:
-                        self._cycles[type(node)] = _output_on_ctx(function_of(node), name, stamp.place)
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
-        yield from self._cycles.values()
-        has_cycle = bool(self._cycles) or any(finding.kind == CYCLE.name for finding in found)
+        has_cycle = any(finding.kind in (CYCLE.name, OUTPUT_ON_CTX.name) for finding in found)
         used = {pile.site for pile in self._piles.values() if pile.is_used}
         had_no_chance = crashed or any(finding.kind == GRAPH_CUT.name for finding in found)
-        reported: list[_Pile] = []
+        reported: list[Pile] = []
         for pile in sorted(self._piles.values(), key=lambda pile: (pile.site.first_clock, -pile.graphs)):
             if pile.site in used or pile.graphs < pile.needed or has_cycle and not pile.holder.stored_at:
                 continue
             # Graphs that no backward call has reached count only if the run had the chance to reach them.
             if not pile.spans_iterations and (had_no_chance or not pile.grows or pile.loop in self._unrolled):
                 continue
-            if self._may_be_waiting(pile):
+            if self._may_be_waiting(pile) or pile.is_a_samplers_chain and self.run.gradients.steps:
                 continue
             if not any(pile.site in other.sites and other.site in pile.sites for other in reported):
                 reported.append(pile)  # the others are more variables in the same chain
         outer = [pile for pile in reported if not any(_has_taken_in(other, pile) for other in reported)]
         for piles in _by_computation(outer):
-            first, *others = (_graphs_kept(pile) for pile in piles)
+            first, *others = (graphs_kept(pile) for pile in piles)
             also = (Related(other.place, "keeps part of the same graphs") for other in others)
             yield replace(first, related=(*first.related, *also))
 
-    def _may_be_waiting(self, pile: _Pile) -> bool:
+    def _may_be_waiting(self, pile: Pile) -> bool:
         """A run that is cut short may end between the forward passes of one step and their backward call."""
-        steps = (stepper.recent[-1].clock for stepper in self.run.gradients.steppers() if stepper.steps)
-        is_of_this_step = bool(self.run.gradients.steppers()) and pile.oldest > max(steps, default=0)
+        is_of_this_step = bool(self.run.gradients.steppers()) and pile.oldest > self._latest_step()
         return self.run.was_cut_short and is_of_this_step and pile.graphs < _LONG_ROLLOUT
+
+    def _latest_step(self) -> int:
+        """Its clock."""
+        return max((x.recent[-1].clock for x in self.run.gradients.steppers() if x.steps), default=0)
 
     def _piled_up(self, census: Census) -> set[Node]:
         """The older half of the nodes, at each site that has too many."""
         old: set[Node] = set()
         for site, nodes in census.by_site.items():
             # The holders are looked for two censuses ahead, to see the pile grow.
-            passes = census.passes[site] * _GROWTH**2
+            passes = census.passes[site] * GROWTH**2
             is_many = passes >= _MANY_PASSES and passes >= _passes_in_a_pile(site, census.is_recurrent(site))
             if is_many or census.iterations_of(site) >= MANY_ITERATIONS:
                 old.update(nodes[: len(nodes) // 2])
@@ -205,9 +177,13 @@ class Leaks(Family):
             ]
             holder = describe(own, site.stack, self.run.timeline.site().stack) if own else Holder()
             writes = self.run.writes.to(_one_from(site, held))
-            if any(write.at.site is site for write in writes) and held.is_recurrent(site):
+            if (
+                not holder.is_added_to
+                and any(write.at.site is site for write in writes)
+                and held.is_recurrent(site)
+            ):
                 holder = replace(holder, stored_at=site.place)  # it grows in place
-            pile = self._piles[site, oldest] = _Pile(
+            pile = self._piles[site, oldest] = Pile(
                 site, holder, _loop_of(site, holder), spans_iterations, needed, 0
             )
             pile.unheld_nodes = site.alive if spans_iterations and not paths else 0
@@ -231,16 +207,19 @@ class Leaks(Family):
             held.saved_bytes(pile.middle) * graphs // ((graphs + 1) // 2),  # the newest may not be freed yet
             bytes_of(held.tensors) if len(held.tensors) >= graphs else 0,
         )
+        leaves = map(self.run.gradients.leaf, held.reach.leaves.values())
+        has_weights = any(leaf.is_parameter or leaf.is_trained for leaf in leaves)
+        pile.is_a_samplers_chain = not (has_weights or pile.sizes[1]) and pile.oldest > self._latest_step()
 
 
-def _has_taken_in(outer: _Pile, inner: _Pile) -> bool:
+def _has_taken_in(outer: Pile, inner: Pile) -> bool:
     """As a list of forecasts takes in each rollout. The rollout ends, and the list goes on growing."""
     return not inner.spans_iterations and inner.site in outer.sites and inner.seen < outer.seen
 
 
-def _by_computation(piles: list[_Pile]) -> list[list[_Pile]]:
+def _by_computation(piles: list[Pile]) -> list[list[Pile]]:
     """One evaluation may fill several variables, and one `no_grad` mends them all. The largest leads."""
-    groups: list[list[_Pile]] = []
+    groups: list[list[Pile]] = []
     for pile in piles:
         joined = [group for group in groups if any(_share_passes(pile, other) for other in group)]
         groups = [group for group in groups if group not in joined]
@@ -248,7 +227,7 @@ def _by_computation(piles: list[_Pile]) -> list[list[_Pile]]:
     return [sorted(group, key=lambda pile: -pile.sizes[0]) for group in groups]
 
 
-def _share_passes(pile: _Pile, other: _Pile) -> bool:
+def _share_passes(pile: Pile, other: Pile) -> bool:
     return not (pile.spans_iterations or other.spans_iterations or pile.sites.isdisjoint(other.sites))
 
 
@@ -293,64 +272,3 @@ def _loop_of(site: Site, holder: Holder) -> Place:
         if store and (place.file, place.function) == (store.file, store.function)
     )
     return next(beside, None) or next(filter(is_in_loop, site.stack[site.in_module_call :]), site.place)
-
-
-def _graphs_kept(pile: _Pile) -> Finding:
-    nodes, saved, values = (size / pile.graphs for size in pile.sizes)
-    growth = [f"about {max(round(nodes), 1):,} node{'s' * (round(nodes) > 1)}"]
-    growth += [f"{format_bytes(saved)} of saved tensors"] if saved else []
-    fix = (
-        "Keep `.detach()` of the value, or `.item()` if it is one number. If this is evaluation, run it "
-        "under `torch.no_grad()`."
-    )
-    holder, built = pile.holder, pile.site.place
-    if holder.name:
-        message = (
-            f"{holder.quoted} keeps the graph of every tensor that goes into it, and no later backward call "
-            "uses them."
-        )
-    else:
-        message = "The graphs that this line builds stay alive, and no later backward call uses them."
-    message += f" It reached at least {pile.graphs:,} graphs, growing by {' and '.join(growth)} a step."
-    if values > max(saved, 1024):
-        message += f" The kept values themselves take {format_bytes(values)} a step."
-        fix += (
-            " Detached values still take their memory: if you need only the latest, replace it and do not "
-            "add to it."
-        )
-    elif not saved:
-        message += " They hold no saved tensors, so the growth is slow."
-    place = holder.stored_at or (built if holder.name else pile.loop)
-    story = [(built if built != place else None, "builds them")]
-    site = pile.site
-    if place == built and len(site.stack) > 1 and not site.in_module_call and stores_an_argument(place):
-        place, story = site.stack[1], [(built, "keeps what this line hands over")]
-    unless = (
-        ""
-        if pile.spans_iterations and holder.name and not saved
-        else "you backpropagate through them later than this run went"
-    )
-    is_emptied = pile.site.iteration - pile.iteration > pile.graphs * _GROWTH**3
-    if is_emptied and not unless:
-        unless = "it is emptied every few steps"
-    return GRAPHS_KEPT.at(place, message, fix, *story, unless=unless)
-
-
-def _output_on_ctx(function: type, name: str, applied: Place) -> Finding:
-    place = applied
-    for method in ("forward", "setup_context"):
-        code = getattr(getattr(function, method, None), "__code__", None)
-        if code is None or not is_users(code.co_filename):
-            continue
-        lines = {line for *_, line in code.co_lines()}
-        for store in stores_in(code.co_filename):
-            if store.lines.start in lines and store.to_attribute and name in store.target:
-                place = place_at(code, store.lines.start)
-    return OUTPUT_ON_CTX.at(
-        place,
-        f"`{function.__name__}` keeps its output as `ctx.{name}`. The output refers to its node, which is "
-        "`ctx`, so neither is freed when the step ends. They pile up until Python's collector runs, if it "
-        "can free them at all.",
-        "Keep the output with `ctx.save_for_backward`, and read it from `ctx.saved_tensors`.",
-        (applied if applied != place else None, "applies it"),
-    )

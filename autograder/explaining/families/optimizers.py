@@ -7,9 +7,8 @@ shows that they were meant to learn. Each method under "Signs" looks for one suc
 import math
 import weakref
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import dropwhile
 from typing import NamedTuple
 
 from torch import Tensor, nn
@@ -17,16 +16,24 @@ from torch.optim import Optimizer
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
-from autograder.explaining.accounts.records import Leaf, Stepper, Update, are_twins
+from autograder.explaining.accounts.records import Leaf, Stepper, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import gathered, terms_of
 from autograder.explaining.accounts.timeline import Event, Site
 from autograder.explaining.families.idle_steps import SCALER_FOUND_NOTHING
+from autograder.explaining.families.latecomers import (
+    BUILD_IT_LAST,
+    KEEP_THE_MODEL,
+    MODEL_REPLACED,
+    Sign,
+    by_their_history,
+    part_replaced,
+    rebinding_of_its_model,
+)
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Kind, Related, first_of_each, innermost, listed, parting
+from autograder.explaining.findings import Finding, Kind, Related, first_of_each, innermost, listed
 from autograder.explaining.holders import describe
 from autograder.explaining.models import HIDDEN, REGISTER_THEM, by_model, hidden_from
-from autograder.explaining.source import rebinding_after
 from autograder.internals.nodes import returns_scalar
 from autograder.measuring.places import Place, Stack
 from autograder.measuring.reach import everything_under
@@ -36,22 +43,8 @@ STALE_OPTIMIZER = Kind(
     "stale-optimizer", "The optimizer does not hold these parameters", "06-state-in-the-constructor"
 )
 
-_COPY_INTO_IT = "To give a parameter a new value, `copy_` into it under `torch.no_grad()`."
-_BUILD_IT_LAST = (
-    "Build the optimizer once the model has its final parameters, or add them with `add_param_group`. "
-    f"{_COPY_INTO_IT}"
-)
 _ADD_THEM = "Give the optimizer those parameters too."
 _OR_FREEZE = "If they are not to learn, say so with `requires_grad_(False)`."
-
-
-class _Sign(NamedTuple):
-    leaves: list[Leaf]
-    message: str  # with a place for their names
-    fix: str
-    at: Stack = ()  # if not where the optimizer is built
-    is_weak: bool = False  # any other finding explains it better
-    line_of: Mapping[Leaf, Place] = {}  # where the message speaks of one line, and several may do the same
 
 
 class _Orphans(NamedTuple):
@@ -73,7 +66,7 @@ class Optimizers(Family):
         self._upstream: weakref.WeakSet[Leaf] = weakref.WeakSet()
         self._run_at: weakref.WeakKeyDictionary[Leaf, Place] = weakref.WeakKeyDictionary()
         self._searched: set[Site] = set()
-        self._found: dict[Stack, tuple[_Sign, Stepper | None, Finding]] = {}
+        self._found: dict[Stack, tuple[Sign, Stepper | None, Finding]] = {}
 
     def after_backward(self, backward: Backward) -> None:
         call = backward.call
@@ -102,7 +95,7 @@ class Optimizers(Family):
         ]
         leaves = [leaf for leaf in leaves if not _was_passed_over(leaf, stepper)]
         sign = (
-            self._by_their_history(leaves, stepper, update.at.stack)
+            by_their_history(leaves, stepper, update.at.stack)
             or self._by_the_loss(update)
             or self._by_the_model(leaves, update)
         )
@@ -145,37 +138,7 @@ class Optimizers(Family):
 
     # Signs
 
-    def _by_their_history(self, leaves: list[Leaf], stepper: Stepper, step: Stack) -> _Sign | None:
-        if late := [leaf for leaf in leaves if leaf.joined_beside is stepper]:
-            message = "This line puts {} into the model after the optimizer was built."
-            in_forward = late[0].joined_module and late[0].joined_module.site.in_module_call
-            stacks = {leaf: _where_it_joined(leaf, stepper, step) for leaf in late}
-            return _by_line(stacks, message, _COPY_INTO_IT if in_forward else _BUILD_IT_LAST)
-        built = stepper.built.clock if stepper.built else 0
-        if thawed := [
-            leaf for leaf in leaves if leaf.frozen_at and (not leaf.marked or leaf.marked.clock > built)
-        ]:
-            message = "The optimizer was built without {}, which were frozen then, and are not any more."
-            return _Sign(
-                thawed,
-                message,
-                "Add them with `add_param_group`.",
-                thawed[0].marked.stack if thawed[0].marked else (),
-            )
-        if stepper.has_empty_group and (parameters := [leaf for leaf in leaves if leaf.is_parameter]):
-            message = "One of this optimizer's groups is empty, and it does not hold {}."
-            fix = "Was the group given a generator that had been used up? Make it a `list(...)` first."
-            return _Sign(parameters, message, fix, is_weak=True)
-        if made := {
-            leaf: _outside_constructors(leaf.made_at.stack)
-            for leaf in leaves
-            if leaf.is_parameter and leaf.made_at and leaf.made_at.in_module_call
-        }:
-            message = "This line makes new parameters during a forward pass: {}."
-            return _by_line(made, message, "Make them once, in `__init__`.")._replace(is_weak=True)
-        return None
-
-    def _by_the_loss(self, update: Update) -> _Sign | None:
+    def _by_the_loss(self, update: Update) -> Sign | None:
         latest = self._latest
         stepper = update.stepper
         has_been_frozen = stepper and stepper.frozen_at and any(leaf.was_applied for leaf in stepper.frozen)
@@ -183,14 +146,14 @@ class Optimizers(Family):
         if latest and not (update.applied or has_been_frozen or had_its_own):
             message = "At its last steps, this optimizer had no new gradient to apply. Backward reached {}."
             leaves = [leaf for leaf in latest.leaves if leaf.is_parameter or latest.are_all]
-            if stepper and (rebound := _rebinding_of_its_model(stepper, leaves)):
-                message = "This line puts another model, with {}, in the place of the optimizer's own."
-                fix = "Keep the model, and give it the other's values with `load_state_dict`."
-                return _Sign(leaves, message, fix, (rebound,), is_weak=True)
-            fix = f"Give it those parameters. {_BUILD_IT_LAST}"
-            return _Sign(leaves, message, fix, is_weak=True) if leaves else None
+            if stepper and (rebound := rebinding_of_its_model(stepper, leaves)):
+                return Sign(leaves, MODEL_REPLACED, KEEP_THE_MODEL, (rebound,), is_weak=True)
+            fix = f"Give it those parameters. {BUILD_IT_LAST}"
+            return Sign(leaves, message, fix, is_weak=True) if leaves else None
+        if latest and stepper and (sign := part_replaced(stepper, latest.leaves, update)):
+            return sign
         if latest and latest.with_own_term and update.applied:
-            return _Sign(latest.with_own_term, "One term of the loss depends on nothing but {}.", _ADD_THEM)
+            return Sign(latest.with_own_term, "One term of the loss depends on nothing but {}.", _ADD_THEM)
         return None
 
     def _with_a_term_of_their_own(self, backward: Backward) -> list[Leaf]:
@@ -239,7 +202,7 @@ class Optimizers(Family):
             and any(x in self._downstream or x in self._upstream for x in leaves)
         )
 
-    def _by_the_model(self, leaves: list[Leaf], update: Update) -> _Sign | None:
+    def _by_the_model(self, leaves: list[Leaf], update: Update) -> Sign | None:
         """By where the program keeps them. That takes a search, so it is asked once for each step."""
         if update.at.site in self._searched or not (leaves and update.applied):
             return None
@@ -250,13 +213,13 @@ class Optimizers(Family):
 
     def _in_model(
         self, model: nn.Module | None, found: list[tuple[Tensor, Path]], update: Update
-    ) -> _Sign | None:
+    ) -> Sign | None:
         leaf_of, own = self.run.gradients.leaf, list(model.parameters()) if model is not None else []
         held = [tensor for tensor in own if leaf_of(tensor).stepper is update.stepper]
         parameters = [tensor for tensor, _ in found if isinstance(tensor, nn.Parameter)]
         leaves = list(map(leaf_of, parameters))
         message = "This optimizer was not given {}, which still have their initial values."
-        untrained = _Sign(leaves, message, f"{_ADD_THEM} {_OR_FREEZE}", is_weak=True)
+        untrained = Sign(leaves, message, f"{_ADD_THEM} {_OR_FREEZE}", is_weak=True)
         if not held:
             # A network may be a teacher. Bare parameters, such as a loss's own weights, are made to learn.
             are_bare = leaves and all(leaf_of(tensor).is_users for tensor in (*own, *parameters))
@@ -265,21 +228,21 @@ class Optimizers(Family):
                 # Where a framework builds the optimizer, the line to change is the parameter's own.
                 at = own_line.stack if own_line and built and built.site.in_library else ()
                 fix = "Make them part of the model, as attributes of a module." if at else _ADD_THEM
-                return _Sign(leaves, "The optimizer was not given {}.", fix, at, is_weak=True)
+                return Sign(leaves, "The optimizer was not given {}.", fix, at, is_weak=True)
             is_in_own_loss = leaves and self._latest and leaves[0] in self._latest.leaves
             if is_in_own_loss and _trains_modules(update) and self._is_untrained_network(found):
                 return untrained
             return None
         hidden, list_made_at = hidden_from(self.run, model, found) if model is not None else ([], ())
         if hidden:
-            return _Sign(hidden, HIDDEN, REGISTER_THEM, list_made_at)
+            return Sign(hidden, HIDDEN, REGISTER_THEM, list_made_at)
         if (
             not parameters and not self.run.calls.has_probed
         ):  # or else it may be data, marked for a derivative
             stored_at = describe([found[0][1]], (), update.at.stack).stored_at
             message = "{} requires grad, but is no `nn.Parameter`, so `parameters()` does not list it."
             at = (stored_at,) if stored_at else ()
-            return _Sign([leaf_of(found[0][0])], message, "Wrap it in `nn.Parameter`.", at, is_weak=True)
+            return Sign([leaf_of(found[0][0])], message, "Wrap it in `nn.Parameter`.", at, is_weak=True)
         # Fine-tuning leaves out most of a model, or its first layers. This is a small part further on,
         # or one parameter of a layer whose others are held.
         first_used = min(leaf_of(tensor).first_used for tensor in held)
@@ -291,12 +254,12 @@ class Optimizers(Family):
         if is_odd_one_out or is_small and all(leaf.first_used > first_used >= 0 for leaf in leaves):
             if frozen:
                 message = "The model's other parameters are frozen or in this optimizer, but not {}."
-                return _Sign(leaves, message, f"{_ADD_THEM} {_OR_FREEZE}")
+                return Sign(leaves, message, f"{_ADD_THEM} {_OR_FREEZE}")
             message = "This optimizer holds most of the model's parameters, but not {}."
-            return _Sign(leaves, message, "Give it all of them, as `model.parameters()` does.")
+            return Sign(leaves, message, "Give it all of them, as `model.parameters()` does.")
         return untrained if leaves and self._is_untrained_network(found) else None
 
-    def _finding(self, sign: _Sign, stepper: Stepper, update: Update) -> Finding:
+    def _finding(self, sign: Sign, stepper: Stepper, update: Update) -> Finding:
         names, built = self.run.names_of(sign.leaves), stepper.built.stack if stepper.built else ()
         made = sign.leaves[0].made_at
         by_line: dict[Place | None, list[str]] = defaultdict(list)
@@ -315,31 +278,6 @@ class Optimizers(Family):
             unless="those parameters are meant to stay fixed",
             names=names,
         )
-
-
-def _rebinding_of_its_model(stepper: Stepper, leaves: list[Leaf]) -> Place | None:
-    """If it used to train parameters of the same shapes."""
-    has_worked = stepper.idle_steps <= stepper.steps and any(x.applied_at_step for x in stepper.leaves)
-    is_replaced = has_worked and are_twins(leaves, stepper.leaves)
-    return rebinding_after(stepper.built.place) if stepper.built and is_replaced else None
-
-
-def _outside_constructors(stack: Stack) -> Stack:
-    return tuple(dropwhile(lambda place: place.function.endswith(".__init__"), stack))
-
-
-def _by_line(stacks: dict[Leaf, Stack], message: str, fix: str) -> _Sign:
-    lines = {leaf: innermost(stack) for leaf, stack in stacks.items()}
-    return _Sign(list(stacks), message, fix, next(iter(stacks.values())), line_of=lines)
-
-
-def _where_it_joined(leaf: Leaf, stepper: Stepper, step: Stack) -> Stack:
-    site = leaf.joined_module.site if leaf.joined_module else Site(())
-    if site.stack and stepper.built and not (stepper.steps or site.in_module_call):
-        line = parting(site.stack, stepper.built.stack)
-        if line not in step:
-            return (line,)  # two steps of the set-up are in the wrong order
-    return site.stack
 
 
 def _layers_in(leaves: list[Leaf]) -> int:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.exits import Exit
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
+from autograder.explaining.accounts.ways_out import Exit
 from autograder.explaining.families.cuts import cut_at
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding

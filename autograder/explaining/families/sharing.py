@@ -1,5 +1,7 @@
 """Two backward calls share one forward pass, and the first frees it. `Reuse` finds these, and asks here."""
 
+import re
+
 from autograder.explaining.accounts.nodes import Call
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.families.cuts import MISSING_CREATE_GRAPH
@@ -33,8 +35,18 @@ def between_two_calls(case: OldGraph) -> Finding | None:
         second_stage = parting(case.call.at.stack, earlier.at.stack)  # it may use the tensor on many lines
         used = _first_to_compute(case).stack or joint.used.stack
         place = second_stage if second_stage in used else parting(used, case.call.at.stack)
-        return _shared_across_a_step(case, place)
+        return _shared_across_a_step(case, _where_it_is_named(case, place, joint.used.site))
     return _shared(case, earlier)
+
+
+def _where_it_is_named(case: OldGraph, place: Place, user: Site) -> Place:
+    """A helper may fetch the tensor from an attribute itself, so that its caller has nothing to detach."""
+    holder, used = case.keeping.holder, user.stack[user.in_module_call :]
+    if not holder.is_attribute or place not in used:
+        return place
+    attribute = re.compile(rf"\.{re.escape(holder.name.rpartition('.')[2])}\b")
+    inward = used[used.index(place) :: -1]
+    return next((line for line in inward if attribute.search(line.source)), used[0])
 
 
 def _first_to_compute(case: OldGraph) -> Site:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from torch import Tensor, nn
 
-from autograder.explaining.accounts.exits import Exit
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
+from autograder.explaining.accounts.ways_out import Exit
 from autograder.explaining.families.aliases import SHARED_MEMORY
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding

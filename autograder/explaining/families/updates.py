@@ -267,7 +267,10 @@ def _at_the_clearing(stray: _Stray) -> Finding:
         return finding
     return replace(
         finding,
-        place=parting(sites[0].stack, stray.other.stack),
+        place=min(
+            (parting(sites[0].stack, call.stack) for call in (stray.other, stray.own)),
+            key=sites[0].stack.index,
+        ),
         message=f"This line clears {listed(finding.names)} too early. A later call, which is meant to train "
         f"something else, leaves a gradient there. {_APPLIED_TOO}",
         related=(Related(finding.place, "leaves that gradient"), *finding.related),

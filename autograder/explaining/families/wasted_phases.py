@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.exits import Exit
 from autograder.explaining.accounts.nodes import Call
 from autograder.explaining.accounts.records import Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
+from autograder.explaining.accounts.ways_out import Exit
 from autograder.explaining.families.cuts import cut_at
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, listed

@@ -280,3 +280,19 @@ for x in torch.randn(5, 4, 3):
     F.mse_loss(decoder(encoder(x)), x).backward()
     opt_encoder.step()
     opt_decoder.step()
+# === critic_cleared_after_its_step_in_its_own_function
+maker, critic = nn.Linear(2, 3), nn.Linear(3, 1)
+maker_opt, critic_opt = (torch.optim.SGD(net.parameters(), 0.1) for net in (maker, critic))
+def train_critic(real):
+    loss = critic(maker(torch.randn(4, 2)).detach()).mean() - critic(real).mean()
+    #+ critic_opt.zero_grad()
+    loss.backward()
+    critic_opt.step()
+    critic_opt.zero_grad()  # !-
+def train_maker():
+    maker_opt.zero_grad()
+    (-critic(maker(torch.randn(4, 2))).mean()).backward()
+    maker_opt.step()
+for real in torch.randn(5, 4, 3):
+    train_critic(real)
+    train_maker()

@@ -992,3 +992,16 @@ for x in torch.randn(5, 2):
     out = net(x)  # -
     #+ out = F.linear(x, flat[None, :2], flat[2:])
     opt.zero_grad(); out.pow(2).sum().backward(); opt.step()
+# === distance_on_the_critics_features
+features, head, critic = nn.Linear(3, 4), nn.Linear(4, 1), nn.Linear(4, 1)
+opt = torch.optim.SGD([*features.parameters(), *head.parameters()], 0.1)
+critic_opt = torch.optim.SGD(critic.parameters(), 0.1)
+for x in torch.randn(5, 4, 3):
+    with torch.no_grad():  # !
+        fixed = features(x)
+    critic.requires_grad_(True)
+    critic_opt.zero_grad(); critic(fixed).pow(2).mean().backward(); critic_opt.step()
+    critic.requires_grad_(False)
+    #+ fixed = features(x)
+    loss = head(features(x)).pow(2).mean() + critic(fixed).mean()
+    opt.zero_grad(); loss.backward(); opt.step()

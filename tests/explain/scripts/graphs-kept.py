@@ -468,3 +468,17 @@ forecasts = []
 for x in torch.randn(12, 2, 1):
     forecasts.append(forecast(x))  # !-
     #+ forecasts.append(torch.no_grad()(forecast)(x))
+# === scores_summed_in_place_over_layers
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.heads = nn.ModuleList(nn.Linear(3, 2) for _ in range(4))
+    def forward(self, x):
+        score = 0
+        for head in self.heads:
+            score += head(x).tanh()
+        return score
+net, outputs = Net().eval(), []
+for x in torch.randn(12, 4, 3):
+    outputs.append(net(x))  # !-
+    #+ outputs.append(net(x).detach())

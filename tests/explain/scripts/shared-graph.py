@@ -132,3 +132,23 @@ for x in torch.randn(3, 4, 3):
     #+ before = labelled.detach().pow(2).mean()
     student_opt.zero_grad(); out[2:].pow(2).mean().backward(); student_opt.step()
     teacher_opt.zero_grad(); (before * teacher(x).pow(2).mean()).backward(); teacher_opt.step()
+# === probe_on_the_stored_features_in_a_helper
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body, self.head = nn.Sequential(nn.Linear(3, 4), nn.Tanh()), nn.Linear(4, 1)
+    def forward(self, x):
+        self.features = self.body(x)
+        return self.head(self.features)
+net, probe = Net(), nn.Linear(4, 1)
+opt, probe_opt = torch.optim.SGD(net.parameters(), 0.1), torch.optim.SGD(probe.parameters(), 0.1)
+def probe_loss(model):
+    seen = model.features.flatten(1)  # !-
+    #+ seen = model.features.detach().flatten(1)
+    return probe(seen).pow(2).mean()  # !
+def train_probe():
+    loss = probe_loss(net)
+    probe_opt.zero_grad(); loss.backward(); probe_opt.step()
+for x in torch.randn(3, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+    train_probe()

@@ -2136,3 +2136,19 @@ opt = torch.optim.Adam(net.parameters(), 0.01)
 for x in torch.randn(16, 4, 4):
     opt.zero_grad(); loss = net(torch.fft.fft(x)).abs().mean(); loss.backward(); opt.step()
 print(round(float(loss.detach()), 4))
+# === langevin_chain_that_is_never_detached
+energy = nn.Sequential(nn.Linear(2, 8), nn.ReLU(), nn.Linear(8, 1))
+opt = torch.optim.Adam(energy.parameters())
+def sample():
+    x = torch.randn(4, 2, requires_grad=True)
+    for _ in range(15):
+        x = x + (0.1 * torch.randn_like(x) - 0.1 * torch.autograd.grad(energy(x).sum(), x)[0])
+    return x.detach()
+for real in torch.randn(4, 4, 2):
+    opt.zero_grad(); (energy(real) - energy(sample())).mean().backward(); opt.step()
+print(sample().shape)
+# === temperature_that_reaches_its_bound
+net, scale = nn.Linear(3, 1), nn.Parameter(torch.tensor(0.9))
+opt = torch.optim.Adam([*net.parameters(), scale], 0.1)
+for x in torch.randn(20, 4, 3):
+    opt.zero_grad(); (net(x).pow(2).mean() - scale.clamp(max=1.0)).backward(); opt.step()

@@ -703,3 +703,25 @@ for x in torch.randn(6, 8, 3):
     near = codes(torch.cdist(z, codes.weight).argmin(1))
     loss = F.mse_loss(near, z.detach()) + 0.25 * F.mse_loss(z, near.detach())
     opt.zero_grad(); loss.backward(); opt.step()
+# === optimizer_on_the_average_beside_a_decay_by_hand
+net = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))
+average = copy.deepcopy(net)
+for p in average.parameters(): p.detach_()
+opt = torch.optim.Adam(average.parameters())  # !-
+#+ opt = torch.optim.Adam(net.parameters())
+for x in torch.randn(6, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+    for p, mean in zip(net.parameters(), average.parameters()):
+        mean.mul_(0.9).add_(p.detach() * 0.1)
+        p.data.mul_(0.999)
+# === model_reloaded_beside_a_trained_temperature
+def build(): return nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))
+net = build()
+scale = nn.Parameter(torch.ones(1))
+opt = torch.optim.SGD([{"params": net.parameters()}, {"params": [scale]}], 0.1)
+for epoch in torch.randn(3, 5, 4, 3):
+    for x in epoch:
+        opt.zero_grad(); (scale * net(x)).pow(2).mean().backward(); opt.step()
+    saved = copy.deepcopy(net.state_dict())
+    net = build()  # !-
+    net.load_state_dict(saved)

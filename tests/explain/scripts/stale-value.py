@@ -55,3 +55,11 @@ with torch.autocast("cpu"):  # !-
         y = net(x)  # -
         #+ y = torch.autocast("cpu")(net)(x)
         opt.zero_grad(); y.float().pow(2).mean().backward(); opt.step()
+# === autocast_as_the_epochs_decorator
+net = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1))
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+@torch.autocast("cpu")  # !-
+def epoch():
+    for x in torch.randn(5, 4, 3):
+        opt.zero_grad(); net(x).float().pow(2).mean().backward(); opt.step()
+epoch()

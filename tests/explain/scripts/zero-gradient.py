@@ -51,3 +51,11 @@ for x in torch.randn(5, 4, 3):
     p = net(x).softmax(1)  # !-
     #+ p = net(x).sigmoid()
     opt.zero_grad(); F.mse_loss(p, (x[:, :1] > 0).float()).backward(); opt.step()
+# === coefficient_starts_where_relu_is_flat
+# advice: softplus
+net, drag = nn.Linear(3, 1), nn.Parameter(torch.zeros(1))
+opt = torch.optim.Adam([*net.parameters(), drag], 0.1)
+for x in torch.randn(9, 4, 3):
+    out = net(x) + torch.relu(drag) * x[:, :1]  # !-
+    #+ out = net(x) + F.softplus(drag) * x[:, :1]
+    opt.zero_grad(); (out - 1).pow(2).mean().backward(); opt.step()

@@ -1,0 +1,97 @@
+"""Signs that parameters came too late for their optimizer. `Optimizers` asks here."""
+
+from collections.abc import Mapping
+from itertools import dropwhile
+from typing import NamedTuple
+
+from autograder.explaining.accounts.records import Leaf, Stepper, Update, are_twins
+from autograder.explaining.accounts.timeline import Site
+from autograder.explaining.findings import innermost, parting
+from autograder.explaining.source import rebinding_after
+from autograder.measuring.places import Place, Stack
+
+_COPY_INTO_IT = "To give a parameter a new value, `copy_` into it under `torch.no_grad()`."
+BUILD_IT_LAST = (
+    "Build the optimizer once the model has its final parameters, or add them with `add_param_group`. "
+    f"{_COPY_INTO_IT}"
+)
+MODEL_REPLACED = "This line puts another model, with {}, in the place of the optimizer's own."
+KEEP_THE_MODEL = "Keep the model, and give it the other's values with `load_state_dict`."
+
+
+class Sign(NamedTuple):
+    leaves: list[Leaf]
+    message: str  # with a place for their names
+    fix: str
+    at: Stack = ()  # if not where the optimizer is built
+    is_weak: bool = False  # any other finding explains it better
+    line_of: Mapping[Leaf, Place] = {}  # where the message speaks of one line, and several may do the same
+
+
+def by_their_history(leaves: list[Leaf], stepper: Stepper, step: Stack) -> Sign | None:
+    if late := [leaf for leaf in leaves if leaf.joined_beside is stepper]:
+        message = "This line puts {} into the model after the optimizer was built."
+        in_forward = late[0].joined_module and late[0].joined_module.site.in_module_call
+        stacks = {leaf: _where_it_joined(leaf, stepper, step) for leaf in late}
+        return _by_line(stacks, message, _COPY_INTO_IT if in_forward else BUILD_IT_LAST)
+    built = stepper.built.clock if stepper.built else 0
+    if thawed := [
+        leaf for leaf in leaves if leaf.frozen_at and (not leaf.marked or leaf.marked.clock > built)
+    ]:
+        message = "The optimizer was built without {}, which were frozen then, and are not any more."
+        return Sign(
+            thawed,
+            message,
+            "Add them with `add_param_group`.",
+            thawed[0].marked.stack if thawed[0].marked else (),
+        )
+    if stepper.has_empty_group and (parameters := [leaf for leaf in leaves if leaf.is_parameter]):
+        message = "One of this optimizer's groups is empty, and it does not hold {}."
+        fix = "Was the group given a generator that had been used up? Make it a `list(...)` first."
+        return Sign(parameters, message, fix, is_weak=True)
+    if made := {
+        leaf: _outside_constructors(leaf.made_at.stack)
+        for leaf in leaves
+        if leaf.is_parameter and leaf.made_at and leaf.made_at.in_module_call
+    }:
+        message = "This line makes new parameters during a forward pass: {}."
+        return _by_line(made, message, "Make them once, in `__init__`.")._replace(is_weak=True)
+    return None
+
+
+def part_replaced(stepper: Stepper, orphans: list[Leaf], update: Update) -> Sign | None:
+    """The optimizer still has other work, but a newer twin gets the gradients of a model that it trained."""
+    leaves = [leaf for leaf in orphans if leaf.is_parameter]
+    applied = {leaf for leaf, _, _ in update.applied}
+    left = [leaf for leaf in stepper.leaves if leaf.was_applied and leaf not in applied]
+    if not (are_twins(leaves, left) and stepper.built) or any(x.first_used < left[0].reached for x in leaves):
+        return None
+    if not all(map(stepper.has_lately_passed_over, left)):
+        return None
+    rebound = rebinding_after(stepper.built.place)
+    return Sign(leaves, MODEL_REPLACED, KEEP_THE_MODEL, (rebound,), is_weak=True) if rebound else None
+
+
+def rebinding_of_its_model(stepper: Stepper, leaves: list[Leaf]) -> Place | None:
+    """If it used to train parameters of the same shapes."""
+    has_worked = stepper.idle_steps <= stepper.steps and any(x.applied_at_step for x in stepper.leaves)
+    is_replaced = has_worked and are_twins(leaves, stepper.leaves)
+    return rebinding_after(stepper.built.place) if stepper.built and is_replaced else None
+
+
+def _outside_constructors(stack: Stack) -> Stack:
+    return tuple(dropwhile(lambda place: place.function.endswith(".__init__"), stack))
+
+
+def _by_line(stacks: dict[Leaf, Stack], message: str, fix: str) -> Sign:
+    lines = {leaf: innermost(stack) for leaf, stack in stacks.items()}
+    return Sign(list(stacks), message, fix, next(iter(stacks.values())), line_of=lines)
+
+
+def _where_it_joined(leaf: Leaf, stepper: Stepper, step: Stack) -> Stack:
+    site = leaf.joined_module.site if leaf.joined_module else Site(())
+    if site.stack and stepper.built and not (stepper.steps or site.in_module_call):
+        line = parting(site.stack, stepper.built.stack)
+        if line not in step:
+            return (line,)  # two steps of the set-up are in the wrong order
+    return site.stack

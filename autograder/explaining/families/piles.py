@@ -1,0 +1,78 @@
+"""A pile of old graphs, and how it is told. `Leaks` finds these."""
+
+from dataclasses import dataclass
+
+from autograder.explaining.accounts.timeline import Site
+from autograder.explaining.findings import Finding, Kind
+from autograder.explaining.holders import Holder
+from autograder.explaining.source import stores_an_argument
+from autograder.measuring.places import Place
+from autograder.units import format_bytes
+
+GRAPHS_KEPT = Kind("graphs-kept", "Old graphs are kept alive", "07-memory-across-epochs")
+
+GROWTH = 1.3  # from one census to the next
+
+
+@dataclass(eq=False)
+class Pile:
+    site: Site  # of the tensors that are held
+    holder: Holder
+    loop: Place  # the line whose repetition makes it grow
+    spans_iterations: bool
+    needed: int  # how many graphs make it a leak
+    oldest: int  # clock
+    iteration: int = 0  # of its oldest graph
+    graphs: int = 0
+    grows: bool = False
+    is_used: bool = False
+    unheld_nodes: int = 0  # at its site when no variable led to them, until a collection has tested that
+    middle: int = 0  # the older half ends at this clock
+    seen: int = 0  # the clock of the latest census that found it
+    sites: frozenset[Site] = frozenset()  # those that repeat in it
+    sizes: tuple[int, int, int] = (0, 0, 0)  # nodes, saved bytes, and the bytes of the held tensors
+    is_a_samplers_chain: bool = False  # it has no weights, saves nothing, and has not outlived a step
+
+    @property
+    def is_emptied(self) -> bool:
+        return self.site.iteration - self.iteration > self.graphs * GROWTH**3
+
+
+def graphs_kept(pile: Pile) -> Finding:
+    nodes, saved, values = (size / pile.graphs for size in pile.sizes)
+    growth = [f"about {max(round(nodes), 1):,} node{'s' * (round(nodes) > 1)}"]
+    growth += [f"{format_bytes(saved)} of saved tensors"] if saved else []
+    fix = (
+        "Keep `.detach()` of the value, or `.item()` if it is one number. If this is evaluation, run it "
+        "under `torch.no_grad()`."
+    )
+    holder, built = pile.holder, pile.site.place
+    if holder.name:
+        message = (
+            f"{holder.quoted} keeps the graph of every tensor that goes into it, and no later backward call "
+            "uses them."
+        )
+    else:
+        message = "The graphs that this line builds stay alive, and no later backward call uses them."
+    message += f" It reached at least {pile.graphs:,} graphs, growing by {' and '.join(growth)} a step."
+    if values > max(saved, 1024):
+        message += f" The kept values themselves take {format_bytes(values)} a step."
+        fix += (
+            " Detached values still take their memory: if you need only the latest, replace it and do not "
+            "add to it."
+        )
+    elif not saved:
+        message += " They hold no saved tensors, so the growth is slow."
+    place = holder.stored_at or (built if holder.name else pile.loop)
+    story = [(built if built != place else None, "builds them")]
+    site = pile.site
+    if place == built and len(site.stack) > 1 and not site.in_module_call and stores_an_argument(place):
+        place, story = site.stack[1], [(built, "keeps what this line hands over")]
+    unless = (
+        ""
+        if pile.spans_iterations and holder.name and not saved
+        else "you backpropagate through them later than this run went"
+    )
+    if pile.is_emptied and not unless:
+        unless = "it is emptied every few steps"
+    return GRAPHS_KEPT.at(place, message, fix, *story, unless=unless)
