@@ -110,7 +110,7 @@ def own_memory(title: str, train: Callable[[int], None]) -> None:
 def on_a_gpu() -> None:
     print(f"torch {torch.__version__}, Python {platform.python_version()}, {torch.cuda.get_device_name()}")
     for batch in (2, 32):
-        compare(f"Transformer, batch of {batch}", make_transformer_loop(batch), 100, 5, time.perf_counter)
+        compare(f"Transformer, batch of {batch}", make_transformer_loop(batch), 100, 3, time.perf_counter)
 
 
 def on_the_cpu() -> None:

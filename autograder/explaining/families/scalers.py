@@ -11,8 +11,10 @@ from autograder.explaining.accounts.nodes import Call
 from autograder.explaining.accounts.records import Leaf, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
+from autograder.explaining.families.updates import NOT_CLEARED
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Kind, innermost
+from autograder.explaining.findings import Finding, Kind, innermost, listed
+from autograder.explaining.uncalled import at_uncalled
 from autograder.internals.nodes import returns_scalar
 from autograder.measuring.places import Place
 
@@ -40,6 +42,27 @@ class Scalers(Family):
         self._plain: set[Site] = set()  # the others that start from a loss, and not from a given gradient
         self._only_divided: dict[Site, Place] = {}  # by call
         self._only_multiplied: dict[Site, Site] = {}  # by step
+        self._unscaled: dict[Site, tuple[Call, Site]] = {}  # each site's latest call to be, and where
+        self._left_in: dict[Site, Finding] = {}
+
+    def before_backward(self, backward: Backward) -> None:
+        """A skipped step applies nothing, so the account of gradients sees nothing applied twice."""
+        site = backward.call.at.site
+        if site not in self._unscaled or site in self._left_in or backward.is_nested:
+            return
+        earlier, scaler = self._unscaled[site]
+        left = [x for _, x in backward.leaves if x.waiting.get(site) is earlier and x.grad_was_read]
+        if left and not earlier.was_applied:
+            names = self.run.names_of(left)
+            finding = NOT_CLEARED.at(
+                site.place,
+                f"This call adds to the `.grad` of {listed(names)}, which was not cleared after the scaler "
+                "skipped a step. An overflow that stays there makes it skip every later step too.",
+                "Call `zero_grad()` after every `scaler.step(...)`, whether or not it was skipped.",
+                (scaler.place, "looked for an overflow"),
+                names=names,
+            )
+            self._left_in[site] = at_uncalled(finding, "zero_grad", site.stack)
 
     def after_backward(self, backward: Backward) -> None:
         call = backward.call
@@ -54,6 +77,9 @@ class Scalers(Family):
             self._plain.add(call.at.site)
 
     def grad_unscaled(self, leaf: Leaf) -> None:
+        for site, waiting in leaf.waiting.items():
+            if site not in self._unscaled or self._unscaled[site][0] is not waiting:
+                self._unscaled[site] = waiting, self.run.timeline.site()
         for call in self._plain.intersection(leaf.waiting) - self._scaled - self._only_divided.keys():
             self._only_divided[call] = self.run.timeline.site().place
 
@@ -94,6 +120,8 @@ class Scalers(Family):
         )
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
+        if not any(finding.kind == NOT_CLEARED.name for finding in found):
+            yield from self._left_in.values()
         for call, unscaled_at in self._only_divided.items():
             yield HALF_SCALED.at(
                 call.place,

@@ -296,3 +296,13 @@ def train_maker():
 for real in torch.randn(5, 4, 3):
     train_critic(real)
     train_maker()
+# === an_overflow_stays_and_every_step_is_skipped
+model = nn.Linear(3, 1)
+opt, scaler = torch.optim.SGD(model.parameters(), lr=0.01), torch.amp.GradScaler("cpu", init_scale=2.0**20)
+for x in torch.randn(12, 4, 3):
+    #+ opt.zero_grad()
+    with torch.autocast("cpu", torch.float16):
+        loss = (model(x).float() - 3).square().mean()
+    scaler.scale(loss).backward()  # !
+    scaler.step(opt)
+    scaler.update()
