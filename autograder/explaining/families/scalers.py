@@ -120,7 +120,7 @@ class Scalers(Family):
         )
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
-        if not any(finding.kind == NOT_CLEARED.name for finding in found):
+        if not (crashed or any(finding.kind == NOT_CLEARED.name for finding in found)):
             yield from self._left_in.values()
         for call, unscaled_at in self._only_divided.items():
             yield HALF_SCALED.at(
