@@ -17,7 +17,14 @@ from autograder.explaining.accounts.ways_out import NONE, Constant
 from autograder.internals.births import keep_noting
 from autograder.internals.clipping import CLIPPING_MODULE, clipping_bound
 from autograder.internals.notices import asker_for_grad_mode
-from autograder.internals.operations import SET_GRAD_MODE, Observer, caller_of_operation, is_in_place, name_of
+from autograder.internals.operations import (
+    SET_GRAD_MODE,
+    Observer,
+    caller_of_operation,
+    is_in_place,
+    name_of,
+    version_of,
+)
 from autograder.measuring.graph import memory_of
 
 Arguments = tuple[Any, ...]
@@ -239,6 +246,10 @@ class Routing:
             if values.dtype == torch.float16 and not (leaf := self._gradients.leaf(tensor)).converted_at:
                 leaf.converted_at = self._timeline.site()
             return  # `to`, `cpu` and the like move a parameter, and leave its value as it is
+        if self._run.writes.owner_of(values) is tensor and not version_of(values):
+            overwritten = self._gradients.leaf(args[0]).overwritten
+            if all(overwritten < exit.clock for exit in self._exits.origins_of([values])):
+                self._tell("met_own_memory", tensor, values, True)
         at = self._timeline.now()
         self._run.needs_watching |= not self._run.writes.is_habit(at)
         if isinstance(tensor, nn.Parameter) and by_user():

@@ -133,6 +133,7 @@ class Exits:
         for found in origins:
             if found.call:
                 found.call.was_read = True
+            found.fed_a_loss_function |= name.endswith(("_loss", "cross_entropy")) and torch.is_grad_enabled()
         recording = torch.is_grad_enabled()
         first = result[0] if isinstance(result, tuple | list) else result
         is_continuous = _is_continuous(first)

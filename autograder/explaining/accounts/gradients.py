@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Iterable
 from itertools import count
+from types import FrameType
 
 from torch import Tensor, nn
 from torch.optim import LBFGS, SGD, Optimizer
@@ -14,6 +15,7 @@ from autograder.explaining.accounts.timeline import Event, Site, Timeline
 from autograder.explaining.accounts.values import has_values
 from autograder.internals.notices import is_slicing_container
 from autograder.internals.operations import version_of
+from autograder.measuring.variables import locals_of
 
 
 class Gradients:
@@ -185,8 +187,14 @@ class Gradients:
         """There are optimizers, and none holds anything that requires grad."""
         return bool(self._latest) and not any(stepper.leaves for stepper in self._latest.values())
 
-    def group_added(self, optimizer: Optimizer, _caller: object) -> None:
-        stepper = self.stepper(optimizer, self._timeline.now())
+    def group_added(self, optimizer: Optimizer, caller: FrameType) -> None:
+        while (
+            caller.f_back
+            and caller.f_code.co_name == "__init__"
+            and locals_of(caller).get("self") is optimizer
+        ):
+            caller = caller.f_back  # its class may be the user's own
+        stepper = self.stepper(optimizer, self._timeline.now(self._timeline.site(caller)))
         stepper.last_added_to = self._timeline.clock
         stepper.has_empty_group |= not optimizer.param_groups[-1]["params"]
         self._take_leaves(optimizer, stepper)

@@ -56,6 +56,7 @@ class Exit:
     is_meeting_leaves: bool = False  # its last look found new ones: the line may serve several models in turn
     took_difference: bool = False
     became_discrete: bool = False
+    fed_a_loss_function: bool = False  # with no other operand that has a graph
 
 
 Origins = frozenset[Exit]

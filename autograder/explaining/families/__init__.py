@@ -3,6 +3,7 @@
 from autograder.explaining.families.aliases import Aliases
 from autograder.explaining.families.by_hand import ByHand
 from autograder.explaining.families.bypassing import Bypassing
+from autograder.explaining.families.chain_rule import ChainRule
 from autograder.explaining.families.clipping import Clipping
 from autograder.explaining.families.codes import Codes
 from autograder.explaining.families.constants import Constants
@@ -59,6 +60,7 @@ FAMILIES = (
     LostUpdates,
     Unkept,
     Bypassing,
+    ChainRule,
     IdleSteps,
     Twins,
     Cuts,

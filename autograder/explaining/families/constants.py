@@ -104,7 +104,10 @@ class Constants(Family):
                 self._applied_by[site].add(update.stepper)
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
-        by_accident = [x for x in (*self._dead, *(x for x, _ in self._idle)) if not _is_asked_for(x)]
+        dead = {
+            exit: call for exit, (call, is_trained) in self._dead.items() if self._counts(exit, is_trained)
+        }
+        by_accident = [x for x in (*dead, *(x for x, _ in self._idle)) if not _is_asked_for(x)]
         explained = {leaf for exit in by_accident for leaf in exit.leaves}
 
         def follows_from_another(exit: Exit) -> bool:
@@ -134,11 +137,8 @@ class Constants(Family):
                     (last.at.place, "backpropagates into it"),
                     unless="the gradient is meant to stop here",
                 )
-        for exit, (call, is_trained) in self._dead.items():
+        for exit, call in dead.items():
             if follows_from_another(exit):
-                continue
-            is_also_in_a_loss = exit.terms and all(site.backpropagated for site in exit.terms)
-            if is_also_in_a_loss or exit in self._scored or self.run.gradients.updates and not is_trained:
                 continue
             if (freeze := self._frozen_beside.get(exit)) and not any(x.was_applied for x in freeze.leaves):
                 yield _frozen_term(freeze, call)
@@ -166,6 +166,12 @@ class Constants(Family):
             if exit.way == "gradient":
                 note = "takes a derivative without `create_graph=True`, so the loss has it as a constant"
             yield Related(exit.first.place, note)
+
+    def _counts(self, dead: Exit, is_trained: bool) -> bool:
+        is_also_in_a_loss = dead.terms and all(site.backpropagated for site in dead.terms)
+        return not (
+            is_also_in_a_loss or dead in self._scored or self.run.gradients.updates and not is_trained
+        )
 
     def _is_carried_over(self, exit: Exit) -> bool:
         """Whether its value was marked again for the sake of a derivative, which the program then takes."""
@@ -272,6 +278,8 @@ class Constants(Family):
         tensors = [use for use in uses if not use[0].is_number]
         if exit.way in ("copy", "number") and any(c.is_scalar for c, _ in added):
             return True  # nobody leaves the graph in those ways for the sake of a term
+        if exit.way == "no_grad" and exit.fed_a_loss_function and any(c.is_scalar for c, _ in added):
+            return True  # one block may make both the targets and, by mistake, a prediction
         # A value that also shapes the rest of the loss, as a softmax's shift does, is not dead.
         return bool(tensors) and all(use in added for use in tensors) or any(c.is_number for c, _ in added)
 

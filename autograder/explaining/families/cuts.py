@@ -249,6 +249,16 @@ class Cuts(Family):
                 if cut
                 else "",
             )
+        if cut and cut in still_off and (callback := _called_back_under(cut, failure)):
+            return GRAPH_CUT.at(
+                callback,
+                "A library runs this code with grad mode off, as a framework does for validation. So nothing "
+                "here records a graph, and there is none to differentiate.",
+                "Run it under `torch.enable_grad()`. If the library uses inference mode, turn that off too: "
+                "in Lightning, with `Trainer(inference_mode=False)`.",
+                (cut.first.site.in_library, "turns grad mode off"),
+                (raised if raised != callback else None, "raised"),
+            )
         if cut:
             effect = "What is differentiated later has no graph at all."
             return cut_at(cut, effect, "there is nothing to differentiate", (raised, "raised"))
@@ -289,6 +299,16 @@ class Cuts(Family):
                 fix = "Update the parameter in place under `torch.no_grad()`: `w -= rate * w.grad`."
                 return REBOUND.at(exit.new_value_at.place, message, fix, (raised, "raised"))
         return None
+
+
+def _called_back_under(switch: Exit, failure: Failure) -> Place | None:
+    """The outermost line of the user's that runs inside the library which has turned grad mode off."""
+    outside = switch.first.stack
+    stack = failure.backward.call.at.stack if failure.backward else failure.stack
+    depth = len(stack) - len(outside)
+    return (
+        stack[depth - 1] if switch.first.site.in_library and depth > 0 and stack[depth:] == outside else None
+    )
 
 
 def _left_behind(place: Place, step: Place) -> Finding:

@@ -65,6 +65,7 @@ class NonFinite(Family):
         self._applied: Finding | None = None
         self._began_in_forward = False
         self._calls_with_one = 0
+        self._last_with_one = -1  # by the count of calls
         self._masked: set[Site] = set()
         self._division: Event | None = None  # the latest by zero
 
@@ -108,12 +109,15 @@ class NonFinite(Family):
             gradients = list(zip(backward.request.inputs, backward.results, strict=True))
         spoiled = [tensor for tensor, gradient in gradients if not is_finite(gradient)]
         if spoiled:
-            self._calls_with_one += 1
+            follows_one = self._last_with_one == self.run.calls.count - 1
+            self._calls_with_one, self._last_with_one = self._calls_with_one + 1, self.run.calls.count
             reaching = (node for node in culprits if _leads_to(node, spoiled))
             first = next(iter(culprits), None)
             node = next(reaching, first)
             finding = in_forward or self._derivative(node, culprits[node], backward)
-            if self._pending is None or self.run.gradients.updates:
+            if self._pending and follows_one and in_forward and self._has_spoiled_weights(backward):
+                self._applied = self._pending[0]  # by some write that was no update
+            elif self._pending is None or self.run.gradients.updates:
                 self._began_in_forward = in_forward is not None or not _may_be_singular(first)
                 self._pending = (
                     finding,
@@ -147,6 +151,9 @@ class NonFinite(Family):
             found and self._began_in_forward
         ):  # another fault may well have made training diverge
             yield finding
+
+    def _has_spoiled_weights(self, backward: Backward) -> bool:
+        return not all(has_no_nan(tensor) for tensor, leaf in backward.leaves if leaf.is_trained)
 
     def _remove_hooks(self) -> None:
         for hook in self._hooks:
@@ -196,9 +203,7 @@ class NonFinite(Family):
             f"The loss is NaN or infinite in iteration {iteration}, and so is its gradient. By the tensors "
             f"that the graph saved, that began at or just before `{operation_of(node)}` on this line."
         )
-        if self.run.gradients.updates and not all(
-            has_no_nan(tensor) for tensor, x in backward.leaves if x.is_trained
-        ):
+        if self.run.gradients.updates and self._has_spoiled_weights(backward):
             message = (
                 f"The parameters hold NaN by iteration {iteration}, and this line is the first to show it. "
                 "It came with an earlier update. If a gradient brought it, running with "

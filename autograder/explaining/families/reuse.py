@@ -148,6 +148,8 @@ def _does_harm(joint: Joint) -> bool:
 
 
 def _finding(case: OldGraph) -> Finding:
+    if unretained := sharing.made_and_not_retained(case):
+        return unretained
     if case.earlier and case.loss_uses_gradient_of(case.earlier):
         has_weights = any(leaf.is_parameter or leaf.is_trained for leaf in case.joint.leaves)
         if case.has_new_forward() and not has_weights:

@@ -131,6 +131,20 @@ def freed_by_inner_gradient(case: OldGraph, earlier: Call) -> Finding:
     return MISSING_CREATE_GRAPH.at(earlier.at.place, message, fix, *case.story())
 
 
+def made_and_not_retained(case: OldGraph) -> Finding | None:
+    earlier = case.earlier
+    if not (earlier and earlier.creates_graph) or earlier.keeps_graph:
+        return None
+    if not any(stamp.site is earlier.at.site for stamp in case.backward.stamps.values()):
+        return None
+    message = (
+        "This call gives its result a graph, and frees the graph that it went through. The loss holds that "
+        "result, and so needs both."
+    )
+    fix = "Drop `retain_graph=False`: with `create_graph=True`, the graph is kept by default."
+    return SHARED.at(earlier.at.place, message, fix, (case.call.at.place, "raised"))
+
+
 def needs_retention(case: OldGraph) -> Finding:
     message = (
         f"The graph of {case.name} is built here, and more than one backward call goes through it. That "

@@ -45,7 +45,7 @@ class Targets(Family):
         terms = sorted(_just_below(crown, reach) & stamps.keys(), key=lambda node: stamps[node].clock)
         regressions = [term for term in terms if operation_of(term) in _REGRESSIONS]
         for regression in regressions:
-            if target := _bootstrapped(regression, reach):
+            if target := _bootstrapped(regression, backward):
                 self._found[stamps[target].site] = _bootstrapped_target(target, regression, backward)
         for term in (term for term in terms if operation_of(term).startswith("BinaryCrossEntropy")):
             if target := _computed_target(term, backward):
@@ -78,9 +78,9 @@ def _just_below(nodes: set[Node], reach: Reach) -> set[Node]:
     return {*reach.tops, *(child for node in nodes for child in reach.operations[node])} - nodes
 
 
-def _bootstrapped(regression: Node, reach: Reach) -> Node | None:
+def _bootstrapped(regression: Node, backward: Backward) -> Node | None:
     """The sum in `reward + discount * value(next)`, if it is compared with `value(now)`."""
-    comparison = regression
+    comparison, reach = regression, backward.reach
     while len(sides := reach.operations.get(comparison, [])) == 1 and is_linear(sides[0]):
         comparison = sides[0]
     if len(sides) != 2 or operation_of(comparison) not in ("Sub", *_REGRESSIONS):
@@ -90,7 +90,11 @@ def _bootstrapped(regression: Node, reach: Reach) -> Node | None:
         if shift is None or _shift_after_scaling(prediction, reach):
             continue
         later, now = everything_under(target.parts - prediction.parts), everything_under(prediction.parts)
-        is_same_network = later.leaves.keys() == now.leaves.keys() and all(
+        # A target network may share a part. Inside a module, though, such a sum only rescales an output.
+        shares_a_part = (
+            later.leaves.keys() & now.leaves.keys() and not backward.stamps[shift].site.in_module_call
+        )
+        is_same_network = (shares_a_part or later.leaves.keys() == now.leaves.keys()) and all(
             isinstance(leaf, nn.Parameter) for leaf in now.leaves.values()
         )
         if is_same_network and now.operations and now.operations.keys().isdisjoint(later.operations):
@@ -99,7 +103,7 @@ def _bootstrapped(regression: Node, reach: Reach) -> Node | None:
 
 
 def _shift_after_scaling(value: _Sum, reach: Reach) -> Node | None:
-    for node in inputs_first(value.steps, reach.operations):
+    for node in reversed(list(inputs_first(value.steps, reach.operations))):
         is_shift = node in value.steps and operation_of(node) == "Add" and len(reach.operations[node]) == 1
         if is_shift and any(operation_of(step) == "Mul" for step in _Sum.of([node], reach).steps):
             return node
@@ -144,7 +148,7 @@ def _attached_label(target: Node, loss: Node, backward: Backward) -> Finding:
 def _bootstrapped_target(target: Node, loss: Node, backward: Backward) -> Finding:
     return ATTACHED_TARGET.at(
         backward.stamps[target].place,
-        "This line builds a target from the very network that is fitted to it, and keeps its graph. So the "
+        "This line builds a target from parameters that are fitted to it, and keeps its graph. So the "
         "step also pulls the target towards the prediction.",
         "Compute the target under `torch.no_grad()`, or detach it.",
         (backward.stamps[loss].place, "compares the two"),

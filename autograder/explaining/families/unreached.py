@@ -41,5 +41,9 @@ class Unreached(Family):
 
 def _site_of(leaf: Leaf) -> Site | None:
     """A library's model has spare parts that the user cannot change, such as a pooler."""
-    site = leaf.first_used_at or leaf.made_at
+    site = (
+        leaf.first_used_at
+        or leaf.made_at
+        or (leaf.marked.site if leaf.marked and not leaf.is_parameter else None)
+    )
     return site if site and not site.in_library else None

@@ -91,3 +91,17 @@ for x in torch.randn(5, 4, 3):
     #+ before = net.weight.detach().clone()
     opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
     path = path + (net.weight.detach() - before).norm()
+# === weights_put_back_from_their_own_data
+net = nn.Linear(3, 1)
+opt, old = torch.optim.SGD(net.parameters(), 0.1), {}
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward()
+    with torch.no_grad():
+        for p in net.parameters():
+            old[p] = p.data  # !-
+            #+ old[p] = p.data.clone()
+            p.add_(0.05 * p.grad)
+    opt.zero_grad(); net(x).pow(2).mean().backward()
+    for p in net.parameters():
+        p.data = old[p]
+    opt.step()

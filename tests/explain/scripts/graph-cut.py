@@ -1005,3 +1005,26 @@ for x in torch.randn(5, 4, 3):
     #+ fixed = features(x)
     loss = head(features(x)).pow(2).mean() + critic(fixed).mean()
     opt.zero_grad(); loss.backward(); opt.step()
+# === second_query_made_with_the_keys
+net = nn.Linear(3, 4)
+opt, labels = torch.optim.SGD(net.parameters(), 0.1), torch.arange(4)
+for a, b in torch.randn(5, 2, 4, 3):
+    first = net(a)
+    with torch.no_grad():  # !
+        keys = net(a), net(b)
+        second = net(b)  # -
+    #+ second = net(b)
+    loss = F.cross_entropy(first @ keys[1].t(), labels) + F.cross_entropy(second @ keys[0].t(), labels)
+    opt.zero_grad(); loss.backward(); opt.step()
+# === derivative_in_a_callback_that_a_library_runs_without_grad
+# advice: torch.enable_grad()
+library = {"torch": torch}
+exec(compile("def validate(step):\n    with torch.no_grad():\n        step()", torch.__path__[0] + "_loops.py", "exec"), library)
+net = nn.Linear(3, 1)
+def slope():
+    x = torch.ones(3, requires_grad=True)
+    return torch.autograd.grad(net(x).sum(), x)
+#+ @torch.enable_grad()
+def validation_step():
+    slope()  # !
+library["validate"](validation_step)

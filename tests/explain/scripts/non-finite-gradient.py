@@ -87,3 +87,20 @@ for x in torch.randn(4, 4, 3):
     #+ length = length + 1e-12
     moved = x.detach() + 0.1 * slope / length  # !
     opt.zero_grad(); net(moved).pow(2).mean().backward(); opt.step()
+# === root_of_zero_under_two_passes_for_each_step
+net = nn.Linear(3, 1)
+nn.init.zeros_(net.bias)
+opt = torch.optim.SGD(net.parameters(), 0.1)
+def loss_of(x):
+    size = net.bias.pow(2).sum()
+    #+ size = size + 1e-8
+    return net(x).pow(2).mean() + size.sqrt()  # !
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); loss_of(x).backward()
+    with torch.no_grad():
+        old = [p.clone() for p in net.parameters()]
+        for p in net.parameters(): p.add_(0.05 * p.grad)
+    opt.zero_grad(); loss_of(x).backward()
+    with torch.no_grad():
+        for p, value in zip(net.parameters(), old): p.copy_(value)
+    opt.step()

@@ -152,3 +152,10 @@ def train_probe():
 for x in torch.randn(3, 4, 3):
     opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
     train_probe()
+# === derivative_with_its_graph_but_not_retained
+# advice: Drop `retain_graph=False`
+net = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))
+x = torch.randn(4, 3, requires_grad=True)
+(normal,) = torch.autograd.grad(net(x).sum(), x, create_graph=True, retain_graph=False)  # !-
+#+ (normal,) = torch.autograd.grad(net(x).sum(), x, create_graph=True)
+(normal.norm(dim=1) - 1).pow(2).mean().backward()

@@ -2152,3 +2152,44 @@ net, scale = nn.Linear(3, 1), nn.Parameter(torch.tensor(0.9))
 opt = torch.optim.Adam([*net.parameters(), scale], 0.1)
 for x in torch.randn(20, 4, 3):
     opt.zero_grad(); (net(x).pow(2).mean() - scale.clamp(max=1.0)).backward(); opt.step()
+# === function_that_hands_in_a_ready_gradient
+class Given(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, gradient):
+        ctx.save_for_backward(gradient)
+        return x.new_zeros(len(x))
+    @staticmethod
+    def backward(ctx, _):
+        return ctx.saved_tensors[0], None
+class Scaled(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return 2 * x
+    @staticmethod
+    def backward(ctx, *grads):
+        out = torch.empty_like(ctx.saved_tensors[0])
+        for row, given in enumerate(grads[0]):
+            torch.mul(given, 2, out=out[row])
+        return out
+first, last = nn.Linear(3, 4), nn.Linear(4, 1)
+opt = torch.optim.SGD([*first.parameters(), *last.parameters()], 0.1)
+for x in torch.randn(4, 4, 3):
+    out = last(Scaled.apply(first(x)))
+    opt.zero_grad(); Given.apply(out, out.detach()).sum().backward(); opt.step()
+# === real_weights_put_back_after_a_binary_pass
+net = nn.Linear(3, 1)
+opt = torch.optim.SGD(net.parameters(), 0.1)
+for x in torch.randn(5, 4, 3):
+    real = net.weight.data
+    net.weight.data = real.sign()
+    net.weight.data.mul_(real.abs().mean())
+    opt.zero_grad(); net(x).pow(2).mean().backward()
+    net.weight.data = real
+    opt.step()
+# === data_changed_through_its_alias_and_set_again
+net = nn.Linear(3, 1)
+for x in torch.randn(5, 4, 3):
+    net.zero_grad(); net(x).pow(2).mean().backward()
+    for p in net.parameters():
+        p.data = p.data.add_(p.grad, alpha=-0.1)

@@ -725,3 +725,12 @@ for epoch in torch.randn(3, 5, 4, 3):
     saved = copy.deepcopy(net.state_dict())
     net = build()  # !-
     net.load_state_dict(saved)
+# === own_optimizer_class_given_part_of_the_model
+class Plain(torch.optim.SGD):
+    def __init__(self, parameters):
+        super().__init__(parameters, lr=0.1)
+net = nn.Sequential(nn.Linear(3, 8), nn.Linear(8, 8), nn.Linear(8, 1))
+opt = Plain(net[:2].parameters())  # !-
+#+ opt = Plain(net.parameters())
+for x in torch.randn(5, 4, 3):
+    net.zero_grad(); net(x).pow(2).mean().backward(); opt.step()

@@ -59,3 +59,11 @@ for x in torch.randn(5, 4, 3):
     #+ label[:2] = overlap.detach()
     loss = F.binary_cross_entropy_with_logits(out[:, 1], label) + (1 - overlap).mean()
     opt.zero_grad(); loss.backward(); opt.step()
+# === target_network_behind_a_shared_encoder
+encoder, critic = nn.Linear(3, 4), nn.Linear(4, 1)
+target = copy.deepcopy(critic)
+opt = torch.optim.SGD([*encoder.parameters(), *critic.parameters()], 0.01)
+for now, later in torch.randn(5, 2, 4, 3):
+    aim = torch.ones(4, 1) + 0.9 * target(encoder(later))  # !
+    #+ aim = aim.detach()
+    opt.zero_grad(); F.mse_loss(critic(encoder(now)), aim).backward(); opt.step()

@@ -1,0 +1,18 @@
+# === surrogate_without_the_chain_rule
+# advice: Multiply
+class Spike(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return (x > 0).float()
+    @staticmethod
+    def backward(ctx, grad):
+        (x,) = ctx.saved_tensors
+        incoming = grad.clone()
+        window = (x.abs() < 0.5).float()
+        return window  # !-
+        #+ return incoming * window
+first, last = nn.Linear(3, 4), nn.Linear(4, 1)
+opt = torch.optim.SGD([*first.parameters(), *last.parameters()], 0.1)
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); last(Spike.apply(first(x))).pow(2).mean().backward(); opt.step()
