@@ -57,7 +57,7 @@ def _finding(function: type, place: Place, applied: Place) -> Finding:
 def _return_without_the_gradient(code: CodeType) -> int | None:
     """Its line, if no `return` can depend on an argument but `ctx`, and one gives what was saved."""
     functions = (node for node in nodes_in(code.co_filename) if isinstance(node, ast.FunctionDef))
-    starting_here = (x for x in functions if (x.decorator_list or [x])[0].lineno == code.co_firstlineno)
+    starting_here = (x for x in functions if _first_line(x) == code.co_firstlineno)
     if (function := next(starting_here, None)) is None:
         return None
     arguments = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
@@ -67,6 +67,10 @@ def _return_without_the_gradient(code: CodeType) -> int | None:
     if any(_names_in(node) & gradient for node in returns):
         return None
     return next((node.lineno for node in returns if _names_in(node) & saved), None)
+
+
+def _first_line(function: ast.FunctionDef) -> int:
+    return function.decorator_list[0].lineno if function.decorator_list else function.lineno
 
 
 def _spread(names: set[str], function: ast.FunctionDef, own: set[str]) -> set[str]:
