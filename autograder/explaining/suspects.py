@@ -115,8 +115,13 @@ def is_frozen_on_purpose(exit: Exit, leaves: list[Leaf]) -> bool:
 
 
 def _holds_back(exit: Exit, leaf: Leaf) -> bool:
-    if leaf not in exit.leaves or leaf.has_learned and exit.clock < leaf.reached and exit.way != "gradient":
-        return False
+    if (
+        leaf not in exit.leaves
+        or leaf.has_learned
+        and exit.first.clock < leaf.reached
+        and exit.way != "gradient"
+    ):
+        return False  # it was there while the leaf still learned
     if (copy := exit.receivers.get(leaf.shape)) and copy.reached < 0 and copy is not leaf:
         return False  # one line averages a whole model into another, and this part is spare in both
     # A layer that also runs with grad on is unused, and not held back by an evaluation pass.

@@ -321,3 +321,18 @@ opt = torch.optim.Adam(net.parameters())
     marks = ("head.", "norm.") if owner else ("[2, 3]", "[2]")
     assert [mark in of_head for mark in marks] == [True, False]
     assert [mark in of_norm for mark in marks] == [False, True]
+
+
+def test_a_logged_loss_is_not_taken_for_a_label_that_is_picked_from_an_array():
+    source = """\
+labels = torch.from_numpy(np.arange(4.0, dtype="float32"))
+net = nn.Linear(1, 1)
+opt = torch.optim.SGD(net.parameters(), 0.01)
+for x in torch.randn(5, 4, 1):
+    loss = net(x).pow(2).mean()
+    loss.data.numpy()
+    y = torch.stack([labels[i] for i in range(4)])
+    opt.zero_grad(); (loss + net(y[:, None]).pow(2).mean()).backward(); opt.step()
+"""
+    run = run_source(PRELUDE + source)
+    assert (run.error, run.findings, run.report.checked.assumed) == ("", [], ())

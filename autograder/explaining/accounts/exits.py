@@ -1,6 +1,7 @@
 """Follows the values that leave a graph, to see whether they come back into a loss."""
 
 from collections.abc import Iterable, Sequence
+from itertools import count, takewhile
 from traceback import walk_stack
 from types import CodeType, FrameType
 from typing import Any
@@ -26,7 +27,7 @@ from autograder.internals.operations import (
     is_in_checkpoint,
 )
 from autograder.measuring.graph import memory_of
-from autograder.measuring.places import is_users, place_at
+from autograder.measuring.places import Place, is_users, place_at
 from autograder.measuring.reach import everything_under
 from autograder.measuring.variables import locals_of
 
@@ -111,7 +112,7 @@ class Exits:
             site, code = self._timeline.site(frame), decorated_code(frame)
             if code is not None and is_users(code.co_filename):
                 if (site, code) not in self._decorators:
-                    self._decorators[site, code] = Site((place_at(code, code.co_firstlineno), *site.stack))
+                    self._decorators[site, code] = Site((_switching_decorator(code), *site.stack))
                 site = self._decorators[site, code]
             self.grad_off = site, "sample" if _is_needless_sample(frame) else "no_grad"
 
@@ -205,7 +206,13 @@ class Exits:
         """`torch.from_numpy` is not seen, but its result has memory that PyTorch cannot resize."""
         for tensor in tensors:
             is_unknown = not tensor.requires_grad and id(tensor) not in self.origins.by_id
-            if is_unknown and memory_of(tensor) and not tensor.untyped_storage().resizable():
+            # A view, such as one label of many, has the size of a logged loss by chance.
+            if (
+                is_unknown
+                and tensor._base is None
+                and memory_of(tensor)
+                and not tensor.untyped_storage().resizable()
+            ):
                 self.mark(tensor, self._of_its_size(tensor))
 
     def copied(self, data: Any, operation: str, result: Tensor) -> None:
@@ -263,6 +270,8 @@ class Exits:
             node = source.grad_fn
             if node is None:
                 found.leaves.add(leaf := gradients.leaf(source))
+                if site.in_library and way == "no_grad" and leaf not in found.first_run_at:
+                    found.first_run_at[leaf] = self._timeline.site()
                 # A module refuses a plain tensor in the place of one of its parameters.
                 could_be_replaced = leaf.fed_by and not leaf.joined_module and not found.new_value_at
                 if could_be_replaced and has_shape_of(result, source):
@@ -313,6 +322,13 @@ class Exits:
         if type(data) not in (int, float):
             return False
         return self._first_numbers.setdefault(self._timeline.site(), data) == data
+
+
+def _switching_decorator(code: CodeType) -> Place:
+    lines = (place_at(code, line) for line in count(code.co_firstlineno))
+    decorators = takewhile(lambda place: place.source.startswith("@"), lines)
+    switches = (place for place in decorators if "grad" in place.source or "inference" in place.source)
+    return next(switches, place_at(code, code.co_firstlineno))
 
 
 def _is_continuous(tensor: Tensor) -> bool:

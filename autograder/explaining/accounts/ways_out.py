@@ -35,6 +35,7 @@ class Exit:
     leaves: "weakref.WeakSet[Leaf]" = field(default_factory=weakref.WeakSet)  # what the value came from
     behind_graph: "weakref.WeakSet[Leaf]" = field(default_factory=weakref.WeakSet)  # not its direct operands
     receivers: dict[tuple[int, ...], Leaf] = field(default_factory=dict)  # by shape, an unused one if any
+    first_run_at: "weakref.WeakKeyDictionary[Leaf, Site]" = field(default_factory=weakref.WeakKeyDictionary)
     sources: dict[Site, int] = field(default_factory=dict)  # how often it took a value that each had built
     terms: set[Site] = field(default_factory=set)  # for a scalar, what it is a weighted sum of
     is_summary: bool = False  # one number made of many, as one would log

@@ -31,7 +31,9 @@ class Bypassing(Family):
             code = getattr(getattr(function_of(node), "backward", None), "__code__", None)
             if code and is_users(code.co_filename):
                 self._trusted.add(place_at(code, max(line or 0 for *_, line in code.co_lines())))
-        for name, place in {stamp.site.bypasses for stamp in backward.stamps.values() if stamp.site.bypasses}:
+        stamps = backward.stamps.values()
+        sites = {x.site for x in stamps} | {c.exit.first.site for x in stamps for c in x.constants}
+        for name, place in {site.bypasses for site in sites if site.bypasses}:
             self._found[place] = BYPASSED.at(
                 place,
                 f"This line calls `{name}.forward` itself. So autograd records the operations inside it, and "

@@ -200,6 +200,8 @@ class Cuts(Family):
         names, beside = self.run.names_of(leaves), self._suspects.beside(exit, leaves[0])
         if exit.took_difference and beside:  # a straight-through estimate, which is right as it is
             exit, *beside = *sorted(beside, key=blame, reverse=True), exit
+        if (ran := exit.first_run_at.get(leaves[0])) and len(ran.stack) > len(exit.first.stack):
+            return _kept_from_a_library(exit, ran.place, names)
         finding = cut_at(
             exit,
             f"No gradient reaches {listed(names)}.",
@@ -299,6 +301,19 @@ class Cuts(Family):
                 fix = "Update the parameter in place under `torch.no_grad()`: `w -= rate * w.grad`."
                 return REBOUND.at(exit.new_value_at.place, message, fix, (raised, "raised"))
         return None
+
+
+def _kept_from_a_library(switch: Exit, place: Place, names: tuple[str, ...]) -> Finding:
+    return GRAPH_CUT.at(
+        place,
+        "A library ran this line with grad mode off, as a framework does for validation, and training uses "
+        f"that result. No gradient reaches {listed(names)}.",
+        "Should this part learn? If so, compute it in each forward pass, with grad mode on. If not, say so "
+        "with `requires_grad_(False)`.",
+        (switch.first.site.in_library, "turns grad mode off"),
+        unless="that part is meant to stay fixed",
+        names=names,
+    )
 
 
 def _called_back_under(switch: Exit, failure: Failure) -> Place | None:

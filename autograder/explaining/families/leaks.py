@@ -29,6 +29,7 @@ from autograder.explaining.holders import Holder, describe, pattern_of
 from autograder.explaining.source import is_in_loop
 from autograder.internals.nodes import Node
 from autograder.measuring.places import Place
+from autograder.measuring.reach import everything_under
 from autograder.measuring.variables import Path
 
 _MANY_PASSES = 5
@@ -133,14 +134,20 @@ class Leaks(Family):
     def _find_holders(self, census: Census, old: set[Node]) -> None:
         keeping = census.keeping(old)
         groups: dict[tuple[object, ...], list[tuple[Tensor, Path]]] = defaultdict(list)
-        holding: dict[tuple[object, ...], int] = {}  # those with an old graph, and how deep they lie
+        holding: dict[tuple[object, ...], None] = {}  # those with an old graph
+        unheld, seen, depth = set(old), set[Node](), 0
         for tensor, path in self.run.variables():
-            if holding and path.depth > min(holding.values()) + 3:  # the rest are longer ways to the same
+            if not unheld and path.depth > depth + 3:  # the rest are longer ways to the same
                 break
             if node := node_behind(tensor):
                 groups[pattern := pattern_of(path)].append((tensor, path))
                 if node in keeping:
-                    holding.setdefault(pattern, path.depth)
+                    held = everything_under([node], ends_at=seen.__contains__).operations.keys()
+                    seen |= held
+                    if pattern not in holding and not unheld.isdisjoint(held):
+                        depth = path.depth
+                    unheld -= held
+                    holding[pattern] = None
         for pattern in holding:
             tensors, paths = zip(*groups[pattern], strict=True)
             self._note(Census(self.run.nodes, tensors), paths)

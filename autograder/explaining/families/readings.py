@@ -1,10 +1,11 @@
 """Gradients are read after each backward call, and never cleared or applied."""
 
+import weakref
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.records import Update
+from autograder.explaining.accounts.records import Leaf, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.families.updates import NOT_CLEARED
@@ -19,7 +20,7 @@ class Readings(Family):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._times: Counter[Site] = Counter()
+        self._times: weakref.WeakKeyDictionary[Leaf, Counter[Site]] = weakref.WeakKeyDictionary()
         self._names: dict[Site, tuple[str, ...]] = {}
         self._applied: set[Site] = set()
 
@@ -35,8 +36,9 @@ class Readings(Family):
         read = [leaf for _, leaf in backward.leaves if leaf.grad_was_read and site in leaf.waiting]
         # While an optimizer has yet to take its first step, the sum may be for that.
         if read and all(leaf.stepper is None or leaf.stepper.steps for leaf in read):
-            self._times[site] += 1
-            if self._times[site] == _MANY_READINGS:
+            times = self._times.setdefault(read[0], Counter())
+            times[site] += 1
+            if times[site] == _MANY_READINGS:
                 self._names[site] = self.run.names_of(read)
 
     def before_update(self, update: Update) -> None:

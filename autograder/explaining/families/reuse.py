@@ -174,7 +174,7 @@ def _cached_cast(case: OldGraph) -> Finding | None:
     if not (is_cast and moved_leaves(joint) and any(map(torch.is_autocast_enabled, devices))):
         return None
     return STALE.at(
-        entering(joint.built.stack, "autocast") or joint.built.place,
+        entering(joint.built.stack[::-1], "autocast") or joint.built.place,
         "One autocast region spans several steps. It casts each weight once and keeps the copy, so the "
         "forward pass never sees what the steps have changed.",
         "Enter `autocast` inside the loop, around the forward pass and the loss only.",

@@ -1,6 +1,7 @@
 """A gradient is computed for an optimizer, and no step applies it."""
 
 import weakref
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from torch.optim import Optimizer
@@ -31,7 +32,8 @@ class Unapplied(Family):
         super().__init__(run)
         self._applied: set[Site] = set()  # calls that some optimizer has stepped on
         self._calls_before: weakref.WeakKeyDictionary[Stepper, dict[Site, Site]] = weakref.WeakKeyDictionary()
-        self._wasted: weakref.WeakKeyDictionary[Stepper, tuple[int, Discard]] = weakref.WeakKeyDictionary()
+        self._steps_at: Counter[Site] = Counter()
+        self._wasted: dict[Site, tuple[int, Discard, Stepper]] = {}  # by step: one phase of a run may differ
 
     def after_backward(self, backward: Backward) -> None:
         call = backward.call
@@ -50,8 +52,10 @@ class Unapplied(Family):
             self._applied.add(latest.at.site)
         if stepper and latest:
             self._calls_before.setdefault(stepper, {})[update.at.site] = latest.at.site
+        if stepper:
+            self._steps_at[step := update.at.site] += 1
         if stepper and stepper.thrown_away:
-            self._wasted[stepper] = self._wasted.get(stepper, (0,))[0] + 1, stepper.thrown_away
+            self._wasted[step] = self._wasted.get(step, (0,))[0] + 1, stepper.thrown_away, stepper
             stepper.thrown_away = None
 
     def explain(self, failure: Failure) -> Iterable[Finding]:
@@ -113,8 +117,13 @@ class Unapplied(Family):
         )
 
     def _wasted_before_each_step(self, stepper: Stepper) -> Finding | None:
-        times, lost = self._wasted.get(stepper, (0, None))
-        if not lost or times < max(2, 2 * stepper.steps / 3) or self.run.gradients.are_hooked:
+        wasteful = (
+            (step, lost)
+            for step, (times, lost, its) in self._wasted.items()
+            if its is stepper and times >= max(2, 2 * self._steps_at[step] / 3)
+        )
+        step, lost = next(wasteful, (None, None))
+        if not (step and lost) or self.run.gradients.are_hooked:
             return None
         for other in self.run.gradients.steppers():
             if other.idle_steps >= other.steps > 1 and lost.call.at.site in other.own_calls:
@@ -132,7 +141,7 @@ class Unapplied(Family):
             "or read. Only the calls after it count.",
             "Clear the gradients once for each step: move `zero_grad()` to right after `step()`.",
             (lost.call.at.place, "computes what is thrown away"),
-            (stepper.recent[-1].place, "steps without it"),
+            (step.place, "steps without it"),
             unless="that call is not meant to train anything",
         )
 

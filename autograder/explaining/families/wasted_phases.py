@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.nodes import Call
-from autograder.explaining.accounts.records import Update
+from autograder.explaining.accounts.records import Update, are_twins
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.accounts.ways_out import Exit
 from autograder.explaining.families.cuts import cut_at
+from autograder.explaining.families.optimizers import STALE_OPTIMIZER
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, listed
+from autograder.explaining.findings import Finding, listed, parting
 from autograder.explaining.suspects import blame
 
 
@@ -54,10 +55,31 @@ class WastedPhases(Family):
         wasted = (p for p in self._phases.values() if p and p.times > 1 and not p.call.was_used)
         return () if found else [phase.finding for phase in wasted]
 
+    def _for_its_twin(self, update: Update, call: Call) -> Finding | None:
+        """The optimizer has just been at work on its own network, through another line."""
+        stepper, reached = (
+            update.stepper,
+            [x for _, x in self.run.gradients.leaves.items() if x.fed_by is call],
+        )
+        if not (stepper and stepper.recent and are_twins(reached, stepper.leaves) and reached[0].stepper):
+            return None
+        names = self.run.names_of(reached)
+        return STALE_OPTIMIZER.at(
+            parting(update.at.stack, stepper.recent[-1].stack),
+            f"Here the loss gives gradients to {listed(names)}, and the optimizer of another network of the "
+            "same shape takes the step. This phase of the loop trains nothing.",
+            "Use the optimizer that holds those parameters.",
+            (update.at.place, "has nothing to apply"),
+            unless="this phase is meant to be switched off",
+            names=names,
+        )
+
     def _cut_off(self, update: Update, call: Call) -> _Phase | None:
         held = update.stepper.leaves if update.stepper else []
         if any(leaf.fed_by is call for leaf in held):
             return None  # the gradient did arrive, and was cleared
+        if finding := self._for_its_twin(update, call):
+            return _Phase(call, finding)
         exits = (exit for exit in self._exits.get(call.at.site, ()) if not exit.leaves.isdisjoint(held))
         exit = max(exits, key=blame, default=None)
         if exit is None:

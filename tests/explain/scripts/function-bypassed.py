@@ -46,3 +46,17 @@ x = torch.ones(3, requires_grad=True)
 y = Reverse()(x)  # !-
 #+ y = Reverse.apply(x)
 y.sum().backward()
+# === forward_that_builds_no_graph_called_directly
+class Binarize(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, scores):
+        return (scores > 0).float()
+    @staticmethod
+    def backward(ctx, grad):
+        return grad
+weight, scores = nn.Parameter(torch.randn(3)), nn.Parameter(torch.randn(3))
+opt = torch.optim.SGD([weight, scores], 0.1)
+for x in torch.randn(4, 4, 3):
+    mask = Binarize.forward(None, scores)  # !-
+    #+ mask = Binarize.apply(scores)
+    opt.zero_grad(); ((x @ (weight * mask)).pow(2).mean() + scores.sigmoid().mean()).backward(); opt.step()

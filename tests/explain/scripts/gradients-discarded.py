@@ -106,3 +106,13 @@ for x in torch.randn(6, 8, 3):
     (F.mse_loss(near, z.detach()) + 0.25 * F.mse_loss(z, near.detach())).backward()
     opt.zero_grad()  # !-
     opt.step()
+# === cleared_late_in_the_warm_up_only
+net = nn.Linear(3, 1)
+opt = torch.optim.SGD(net.parameters(), 0.1)
+for x in torch.randn(4, 4, 3):
+    #+ opt.zero_grad()
+    net(x).pow(2).mean().backward()
+    opt.zero_grad()  # !-
+    opt.step()
+for x in torch.randn(9, 4, 3):
+    opt.zero_grad(); net(x).abs().mean().backward(); opt.step()

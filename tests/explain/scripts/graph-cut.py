@@ -1028,3 +1028,27 @@ def slope():
 def validation_step():
     slope()  # !
 library["validate"](validation_step)
+# === no_grad_below_another_decorator
+class Block:
+    @staticmethod
+    @torch.no_grad()  # !-
+    def correlate(a):
+        return a @ a.t()
+features, head = nn.Linear(3, 4), nn.Linear(4, 1)
+opt = torch.optim.SGD([*features.parameters(), *head.parameters()], 0.1)
+for x in torch.randn(5, 4, 3):
+    opt.zero_grad(); head(Block.correlate(features(x))).pow(2).mean().backward(); opt.step()
+# === positions_cached_during_a_librarys_sanity_check
+# advice: each forward pass
+library = {"torch": torch}
+exec(compile("def check(step):\n    with torch.no_grad():\n        step()\n        step()", torch.__path__[0] + "_loops.py", "exec"), library)
+table, head, cache = nn.Embedding(4, 3), nn.Linear(3, 1), {}
+def forward():
+    if not cache:  # -
+    #+ if True:
+        cache["positions"] = table(torch.arange(4))  # !
+    return head(cache["positions"] + torch.randn(4, 3))
+opt = torch.optim.SGD([*table.parameters(), *head.parameters()], 0.1)
+for _ in range(5):
+    library["check"](forward)
+    opt.zero_grad(); forward().pow(2).mean().backward(); opt.step()

@@ -482,3 +482,22 @@ net, outputs = Net().eval(), []
 for x in torch.randn(12, 4, 3):
     outputs.append(net(x))  # !-
     #+ outputs.append(net(x).detach())
+# === alignments_logged_deep_beside_a_long_unroll
+class Log:
+    def __init__(self): self.by_tag = {"images": {"alignment": []}}
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.attend, self.cell = nn.Linear(3, 3), nn.GRUCell(3, 3)
+    def forward(self, x):
+        weights, state = self.attend(x).softmax(1), x
+        for _ in range(24):
+            state = self.cell(weights, state)
+        return state, weights
+net, log = Net(), Log()
+opt = torch.optim.SGD(net.parameters(), 0.1)
+for step, x in enumerate(torch.randn(24, 4, 3)):
+    out, weights = net(x)
+    opt.zero_grad(); out.pow(2).mean().backward(); opt.step()
+    log.by_tag["images"]["alignment"].append((step, weights[0]))  # !-
+    #+ log.by_tag["images"]["alignment"].append((step, weights[0].detach()))

@@ -2193,3 +2193,25 @@ for x in torch.randn(5, 4, 3):
     net.zero_grad(); net(x).pow(2).mean().backward()
     for p in net.parameters():
         p.data = p.data.add_(p.grad, alpha=-0.1)
+# === growing_generator_leaves_an_output_layer_behind
+body, outputs, critic = nn.Linear(2, 4), nn.ModuleList([nn.Linear(4, 3), nn.Linear(4, 3)]), nn.Linear(3, 1)
+maker = nn.ModuleList([body, outputs])
+maker_opt, critic_opt = (torch.optim.SGD(net.parameters(), 0.1) for net in (maker, critic))
+for step, real in enumerate(torch.randn(16, 4, 3)):
+    def make(): return outputs[step >= 4](body(torch.randn(4, 2)))
+    maker.requires_grad_(False); critic.requires_grad_(True)
+    critic_opt.zero_grad(); (critic(make()) - critic(real)).mean().backward(); critic_opt.step()
+    maker.requires_grad_(True); critic.requires_grad_(False)
+    maker_opt.zero_grad(); (-critic(make())).mean().backward(); maker_opt.step()
+# === only_the_first_weights_of_each_unroll_are_read_as_leaves
+rule = nn.Linear(1, 1)
+opt = torch.optim.SGD(rule.parameters(), 0.01)
+for window in range(5):
+    w, total = torch.randn(3, 1, requires_grad=True), 0
+    for _ in range(3):
+        loss = (w - 1).pow(2).sum()
+        total = total + loss
+        loss.backward(retain_graph=True)
+        w = w + 0.1 * rule(w.grad.clone())
+        w.retain_grad()
+    opt.zero_grad(); total.backward(); opt.step()

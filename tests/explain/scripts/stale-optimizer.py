@@ -734,3 +734,15 @@ opt = Plain(net[:2].parameters())  # !-
 #+ opt = Plain(net.parameters())
 for x in torch.randn(5, 4, 3):
     net.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+# === peer_trained_with_the_first_ones_optimizer
+first, second = (nn.Sequential(nn.Linear(3, 4), nn.Linear(4, 1)) for _ in range(2))
+first_opt, second_opt = (torch.optim.SGD(net.parameters(), 0.1) for net in (first, second))
+def train(net, peer, opt):
+    for x in torch.randn(3, 4, 3):
+        with torch.no_grad():
+            guess = peer(x)
+        opt.zero_grad(); F.mse_loss(net(x), guess).backward(); opt.step()
+for epoch in range(2):
+    train(first, second, first_opt)
+    train(second, first, first_opt)  # !-
+    #+ train(second, first, second_opt)

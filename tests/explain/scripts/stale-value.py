@@ -63,3 +63,14 @@ def epoch():
     for x in torch.randn(5, 4, 3):
         opt.zero_grad(); net(x).float().pow(2).mean().backward(); opt.step()
 epoch()
+# === autocast_around_the_epoch_and_the_forward_pass
+net = nn.Linear(3, 1)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+def epoch():
+    for x in torch.randn(5, 4, 3):
+        with torch.autocast("cpu"):
+            y = net(x)
+        opt.zero_grad(); y.float().pow(2).mean().backward(); opt.step()
+with torch.autocast("cpu"):  # !-
+#+ if True:
+    epoch()
