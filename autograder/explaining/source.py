@@ -8,10 +8,11 @@ import linecache
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
+from types import CodeType
 from typing import NamedTuple
 
 from autograder.explaining.findings import innermost
-from autograder.measuring.places import Place, Stack, place_in
+from autograder.measuring.places import Place, Stack, is_users, place_at, place_in
 
 
 class Store(NamedTuple):
@@ -146,6 +147,16 @@ def entering(stack: Stack, name: str) -> Place | None:
             if name in _words(decorator):
                 return replace(place_in(place.file, decorator.lineno), function=place.function)
     return None
+
+
+def users_backward(function: type | None) -> CodeType | None:
+    """The code of a custom Function's `backward`, if the user wrote it."""
+    code = getattr(getattr(function, "backward", None), "__code__", None)
+    return code if code and is_users(code.co_filename) else None
+
+
+def last_line_of(code: CodeType) -> Place:
+    return place_at(code, max(line or 0 for *_, line in code.co_lines()))
 
 
 def is_in_loop(place: Place) -> bool:

@@ -131,11 +131,12 @@ class Exits:
             origins |= self._freezes_of(tensors)
         if not (sources or origins) or any(result is source for source in sources) or in_transform():
             return
+        recording = torch.is_grad_enabled()
+        is_loss_function = recording and name.endswith(("_loss", "cross_entropy"))
         for found in origins:
             if found.call:
                 found.call.was_read = True
-            found.fed_a_loss_function |= name.endswith(("_loss", "cross_entropy")) and torch.is_grad_enabled()
-        recording = torch.is_grad_enabled()
+            found.fed_a_loss_function |= is_loss_function
         first = result[0] if isinstance(result, tuple | list) else result
         is_continuous = _is_continuous(first)
         if origins and not all(map(_is_continuous, tensors_in([result]))):

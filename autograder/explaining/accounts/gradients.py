@@ -56,6 +56,9 @@ class Gradients:
             self.leaves.set(tensor, leaf)
         return leaf
 
+    def last_fed_by(self, call: Call) -> list[Leaf]:
+        return [leaf for _, leaf in self.leaves.items() if leaf.fed_by is call]
+
     def is_last_seen_grad(self, leaf: Leaf, grad: Tensor) -> bool:
         return self.serials.get(grad) == leaf.grad_mark[0]
 
@@ -130,7 +133,7 @@ class Gradients:
             leaf.waiting.clear()
             if leaf.spent_by and leaf.spent_by.clock <= last_call:
                 leaf.spent_by = None
-        for tensor in _parameters(just_stepped) if just_stepped else ():
+        for tensor in held_by(just_stepped) if just_stepped else ():
             if (leaf := self.leaf(tensor)).changed and tensor.grad is not None:
                 leaf.spent_by = leaf.changed._replace(iteration=self._timeline.iteration)
                 leaf.grad_mark = self._mark(tensor.grad)
@@ -161,7 +164,7 @@ class Gradients:
     def optimizer_clears(self, optimizer: Optimizer) -> None:
         stepper, site = self.stepper(optimizer), None
         self.clearing_began(stepper, is_whole=True)
-        for tensor in _parameters(optimizer):
+        for tensor in held_by(optimizer):
             leaf = self.leaf(tensor)
             if leaf.waiting:
                 self._catch_up(tensor, leaf)
@@ -225,7 +228,7 @@ class Gradients:
             stepper.is_linear = isinstance(optimizer, SGD)
         stepper.steps += 1
         stepper.recent.append(at)
-        for tensor in _parameters(optimizer):
+        for tensor in held_by(optimizer):
             if (grad := tensor.grad) is not None:
                 leaf = self.leaf(tensor)
                 leaf.changed, leaf.changed_by_step = at, True
@@ -278,7 +281,7 @@ class Gradients:
         return serial, version_of(grad)
 
     def _take_leaves(self, optimizer: Optimizer, stepper: Stepper) -> list[tuple[Tensor, Leaf]]:
-        pairs, tensors = [], _parameters(optimizer)
+        pairs, tensors = [], held_by(optimizer)
         stepper.frozen = []
         for tensor in tensors:
             leaf = self.leaf(tensor)
@@ -343,7 +346,7 @@ def _changed_since_fed(leaf: Leaf) -> bool:
     return leaf.changed is not None and leaf.changed.clock > leaf.reached
 
 
-def _parameters(optimizer: Optimizer) -> list[Tensor]:
+def held_by(optimizer: Optimizer) -> list[Tensor]:
     return [tensor for group in optimizer.param_groups for tensor in group["params"]]
 
 

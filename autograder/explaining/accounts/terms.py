@@ -1,7 +1,8 @@
 """Reads a loss as a weighted sum of terms."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
 from autograder.internals.nodes import Node, can_save, is_view, operation_of, returns_scalar
 from autograder.measuring.graph import inputs_first, inputs_of
@@ -56,6 +57,23 @@ def from_the_top(reach: Reach, goes_on: Callable[[Node], bool]) -> set[Node]:
             found.add(node)
             pending += reach.operations[node]
     return found
+
+
+class Sum(NamedTuple):
+    """A value, read as a weighted sum."""
+
+    steps: set[Node]  # the linear operations
+    parts: set[Node]  # what they start from
+
+    @classmethod
+    def of(cls, tops: list[Node], reach: Reach) -> "Sum":
+        own = replace(reach, tops=tops)
+        steps = from_the_top(own, is_linear)
+        return cls(steps, just_below(steps, own))
+
+
+def just_below(nodes: set[Node], reach: Reach) -> set[Node]:
+    return {*reach.tops, *(child for node in nodes for child in reach.operations[node])} - nodes
 
 
 def summands(reach: Reach) -> list[Node]:

@@ -7,8 +7,9 @@ from autograder.explaining.accounts.errors import Failure
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, Related
+from autograder.explaining.source import last_line_of, users_backward
 from autograder.internals.nodes import function_of
-from autograder.measuring.places import Place, is_users, place_at
+from autograder.measuring.places import Place
 
 BYPASSED = Kind("function-bypassed", "This Function's backward is never used", "14-no-error-still-wrong")
 
@@ -28,9 +29,8 @@ class Bypassing(Family):
         if not (call.gets_a_look and call.accumulates):
             return
         for node in backward.stamps:
-            code = getattr(getattr(function_of(node), "backward", None), "__code__", None)
-            if code and is_users(code.co_filename):
-                self._trusted.add(place_at(code, max(line or 0 for *_, line in code.co_lines())))
+            if code := users_backward(function_of(node)):
+                self._trusted.add(last_line_of(code))
         stamps = backward.stamps.values()
         sites = {x.site for x in stamps} | {c.exit.first.site for x in stamps for c in x.constants}
         for name, place in {site.bypasses for site in sites if site.bypasses}:

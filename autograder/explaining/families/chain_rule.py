@@ -9,9 +9,9 @@ from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import from_the_top
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind
-from autograder.explaining.source import nodes_in
+from autograder.explaining.source import nodes_in, users_backward
 from autograder.internals.nodes import function_of, is_custom
-from autograder.measuring.places import Place, is_users, place_at
+from autograder.measuring.places import Place, place_at
 
 IGNORED = Kind("incoming-gradient-ignored", "This backward leaves out the chain rule", "12-build-the-engine")
 
@@ -32,8 +32,7 @@ class ChainRule(Family):
         above_layers = from_the_top(backward.reach, lambda node: not stamps[node].uses_parameter)
         for node in (node for node in custom if node not in above_layers):
             function = function_of(node)
-            code = getattr(function.backward, "__code__", None)
-            if code and is_users(code.co_filename) and code not in self._found:
+            if (code := users_backward(function)) and code not in self._found:
                 line = _return_without_the_gradient(code)
                 self._found[code] = (
                     _finding(function, place_at(code, line), stamps[node].place) if line else None

@@ -28,8 +28,10 @@ class Codes(Family):
         if not (call.accumulates and call.gets_a_look):
             return
         self._calls.add(call.at.site)
+        if call.number > 1:
+            return
         choices = {c.exit for x in backward.stamps.values() for c in x.constants if c.exit.way == "discrete"}
-        for choice in choices if call.number == 1 else ():
+        for choice in choices:
             if choice.first.stack and (finding := self._cut_by(choice, backward)):
                 self._found[choice] = finding
 

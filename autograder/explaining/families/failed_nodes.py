@@ -10,9 +10,8 @@ from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.families.refusals import NO_DERIVATIVE
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, innermost
-from autograder.explaining.source import entering
+from autograder.explaining.source import entering, last_line_of, users_backward
 from autograder.internals.nodes import Node, function_of, is_custom, operation_of, saved_slots
-from autograder.measuring.places import is_users, place_at
 from autograder.measuring.variables import locals_of
 
 NODE_FAILED = Kind("backward-failed", "An operation's backward failed", "12-build-the-engine")
@@ -77,7 +76,6 @@ class FailedNodes(Family):
         kind, place = NODE_FAILED, innermost(stamp.stack, call.stack)
         message = f"This line built {type(node).__name__}, whose backward raised: {error}."
         fix = "Check the dtypes, devices and shapes of this operation's inputs."
-        code = getattr(getattr(function, "backward", None), "__code__", None)
         if failure.says("is not implemented", "not implemented", "differentiate twice", "must implement"):
             kind, fix = (
                 NO_DERIVATIVE,
@@ -109,9 +107,8 @@ class FailedNodes(Family):
                 f"Compute this without `{function.__name__}`, or run the forward pass again for each call, "
                 "or have its backward leave `ctx` as it is."
             )
-        elif code and is_users(code.co_filename):
-            last_line = max(line or 0 for *_, line in code.co_lines())
-            place = failure.stack[0] if failure.stack else place_at(code, last_line)
+        elif code := users_backward(function):
+            place = failure.stack[0] if failure.stack else last_line_of(code)
             message = f"`{function.__name__}.backward` failed: {error}."
             fix = (
                 "It must return one value for each argument of `forward`: a gradient of that argument's "

@@ -76,10 +76,13 @@ class Flat(Family):
         )
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
-        is_training = self.run.gradients.updates > 0
-        for leaves, finding in self._found.values():
-            if not is_training or any(leaf.is_trained for leaf in leaves):
-                yield finding
+        return worth_telling(self.run, self._found.values())
+
+
+def worth_telling(run: Run, zeros: Iterable[tuple[list[Leaf], Finding]]) -> Iterable[Finding]:
+    """In a run that trains, a gradient of zero matters only to what is trained."""
+    is_training = run.gradients.updates > 0
+    return (finding for leaves, finding in zeros if not is_training or any(x.is_trained for x in leaves))
 
 
 def _is_flat(node: Node) -> bool:

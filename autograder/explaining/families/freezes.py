@@ -110,8 +110,7 @@ class Freezes(Family):
 
     def _mix_up(self, stepper: Stepper, call: Call) -> str:
         """Why it seems to have been given the wrong network, if it does."""
-        leaves = [leaf for _, leaf in self.run.gradients.leaves.items()]
-        reached = [leaf for leaf in leaves if leaf.fed_by is call and not leaf.stepper]
+        reached = [leaf for leaf in self.run.gradients.last_fed_by(call) if not leaf.stepper]
         if are_twins(reached, stepper.frozen):
             return "This optimizer holds a frozen network. The loss reaches another of the same shape"
         others = (other for other in self.run.gradients.steppers() if other is not stepper and other.steps)

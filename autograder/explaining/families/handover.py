@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from torch.optim import Optimizer
 
 from autograder.explaining.accounts.errors import Failure
+from autograder.explaining.accounts.gradients import held_by
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, innermost, listed
 
@@ -29,7 +30,7 @@ class Handover(Family):
 
     def _wrong_layout(self, optimizer: Optimizer, failure: Failure) -> Finding:
         is_sparse, gradients = failure.says("support sparse gradients"), self.run.gradients
-        tensors = (tensor for group in optimizer.param_groups for tensor in group["params"])
+        tensors = held_by(optimizer)
         unfit = [gradients.leaf(x) for x in tensors if x.grad is not None and x.grad.is_sparse == is_sparse]
         names, built = self.run.names_of(unfit), gradients.stepper(optimizer).built
         return REFUSED.at(

@@ -15,8 +15,6 @@ BUILD_IT_LAST = (
     "Build the optimizer once the model has its final parameters, or add them with `add_param_group`. "
     f"{_COPY_INTO_IT}"
 )
-MODEL_REPLACED = "This line puts another model, with {}, in the place of the optimizer's own."
-KEEP_THE_MODEL = "Keep the model, and give it the other's values with `load_state_dict`."
 
 
 class Sign(NamedTuple):
@@ -64,19 +62,23 @@ def part_replaced(stepper: Stepper, orphans: list[Leaf], update: Update) -> Sign
     leaves = [leaf for leaf in orphans if leaf.is_parameter]
     applied = {leaf for leaf, _, _ in update.applied}
     left = [leaf for leaf in stepper.leaves if leaf.was_applied and leaf not in applied]
-    if not (are_twins(leaves, left) and stepper.built) or any(x.first_used < left[0].reached for x in leaves):
+    if not are_twins(leaves, left) or any(x.first_used < left[0].reached for x in leaves):
         return None
-    if not all(map(stepper.has_lately_passed_over, left)):
-        return None
-    rebound = rebinding_after(stepper.built.place)
-    return Sign(leaves, MODEL_REPLACED, KEEP_THE_MODEL, (rebound,), is_weak=True) if rebound else None
+    return _rebound(stepper, leaves) if all(map(stepper.has_lately_passed_over, left)) else None
 
 
-def rebinding_of_its_model(stepper: Stepper, leaves: list[Leaf]) -> Place | None:
-    """If it used to train parameters of the same shapes."""
+def whole_replaced(stepper: Stepper, leaves: list[Leaf]) -> Sign | None:
+    """The optimizer has no work left, and used to train parameters of the same shapes."""
     has_worked = stepper.idle_steps <= stepper.steps and any(x.applied_at_step for x in stepper.leaves)
-    is_replaced = has_worked and are_twins(leaves, stepper.leaves)
-    return rebinding_after(stepper.built.place) if stepper.built and is_replaced else None
+    return _rebound(stepper, leaves) if has_worked and are_twins(leaves, stepper.leaves) else None
+
+
+def _rebound(stepper: Stepper, leaves: list[Leaf]) -> Sign | None:
+    if not (stepper.built and (place := rebinding_after(stepper.built.place))):
+        return None
+    message = "This line puts another model, with {}, in the place of the optimizer's own."
+    fix = "Keep the model, and give it the other's values with `load_state_dict`."
+    return Sign(leaves, message, fix, (place,), is_weak=True)
 
 
 def _outside_constructors(stack: Stack) -> Stack:

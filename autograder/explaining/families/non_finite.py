@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,7 @@ from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
 from autograder.explaining.accounts.records import Leaf, Update
 from autograder.explaining.accounts.run import Run
-from autograder.explaining.accounts.terms import from_the_top, is_linear
+from autograder.explaining.accounts.terms import Sum, from_the_top, is_linear
 from autograder.explaining.accounts.timeline import Event, Site
 from autograder.explaining.accounts.values import has_a_zero, has_no_nan, is_finite
 from autograder.explaining.family import Family
@@ -249,9 +248,7 @@ def _masked_losses(backward: Backward) -> Iterable[Node]:
     reach = backward.reach
     head = from_the_top(reach, lambda node: not backward.stamps[node].weight)
     masks = (node for node in head if operation_of(node) in _MASKS)
-    masked = replace(reach, tops=[child for mask in masks for child in reach.operations[mask]])
-    between = from_the_top(masked, is_linear)
-    under = {*masked.tops, *(child for node in between for child in reach.operations[node])}
+    under = Sum.of([child for mask in masks for child in reach.operations[mask]], reach).parts
     return (node for node in under if node in head and operation_of(node) in _ELEMENTWISE_LOSSES)
 
 

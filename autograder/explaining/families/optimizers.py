@@ -23,12 +23,10 @@ from autograder.explaining.accounts.timeline import Event, Site
 from autograder.explaining.families.idle_steps import SCALER_FOUND_NOTHING
 from autograder.explaining.families.latecomers import (
     BUILD_IT_LAST,
-    KEEP_THE_MODEL,
-    MODEL_REPLACED,
     Sign,
     by_their_history,
     part_replaced,
-    rebinding_of_its_model,
+    whole_replaced,
 )
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, Related, first_of_each, innermost, listed
@@ -146,8 +144,8 @@ class Optimizers(Family):
         if latest and not (update.applied or has_been_frozen or had_its_own):
             message = "At its last steps, this optimizer had no new gradient to apply. Backward reached {}."
             leaves = [leaf for leaf in latest.leaves if leaf.is_parameter or latest.are_all]
-            if stepper and (rebound := rebinding_of_its_model(stepper, leaves)):
-                return Sign(leaves, MODEL_REPLACED, KEEP_THE_MODEL, (rebound,), is_weak=True)
+            if stepper and (sign := whole_replaced(stepper, leaves)):
+                return sign
             fix = f"Give it those parameters. {BUILD_IT_LAST}"
             return Sign(leaves, message, fix, is_weak=True) if leaves else None
         if latest and stepper and (sign := part_replaced(stepper, latest.leaves, update)):

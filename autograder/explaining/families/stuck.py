@@ -9,7 +9,7 @@ from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import from_the_top
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.accounts.values import has_values
-from autograder.explaining.families.flat import ZERO_GRADIENT
+from autograder.explaining.families.flat import ZERO_GRADIENT, worth_telling
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, listed
 from autograder.internals.nodes import Node, is_plain, is_softmax_of_one, operation_of
@@ -39,9 +39,7 @@ class Stuck(Family):
             self._note_lone_softmaxes(backward)
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
-        for leaves, finding in self._found.values():
-            if not self.run.gradients.updates or any(leaf.is_trained for leaf in leaves):
-                yield finding
+        yield from worth_telling(self.run, self._found.values())
         for site, (times, leaf) in ((site, seen) for site, seen in self._gates.items() if seen):
             if times >= _LOOKS_AT_A_GATE and leaf.is_trained and site.stack and not found:
                 yield ZERO_GRADIENT.at(

@@ -7,13 +7,12 @@ target, an advantage that weights a log-probability, and a binary cross-entropy'
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import permutations
-from typing import NamedTuple
 
 from torch import nn
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.run import Run
-from autograder.explaining.accounts.terms import from_the_top, is_linear
+from autograder.explaining.accounts.terms import Sum, from_the_top, is_linear, just_below
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind
@@ -42,7 +41,7 @@ class Targets(Family):
             return
         self._read.add(call.at.site)
         crown = from_the_top(reach, lambda node: is_linear(node) or operation_of(node) in _CHOICES)
-        terms = sorted(_just_below(crown, reach) & stamps.keys(), key=lambda node: stamps[node].clock)
+        terms = sorted(just_below(crown, reach) & stamps.keys(), key=lambda node: stamps[node].clock)
         regressions = [term for term in terms if operation_of(term) in _REGRESSIONS]
         for regression in regressions:
             if target := _bootstrapped(regression, backward):
@@ -50,7 +49,7 @@ class Targets(Family):
         for term in (term for term in terms if operation_of(term).startswith("BinaryCrossEntropy")):
             if target := _computed_target(term, backward):
                 self._found[stamps[target].site] = _attached_label(target, term, backward)
-        fitted = _Sum.of([child for term in regressions for child in reach.operations[term]], reach)
+        fitted = Sum.of([child for term in regressions for child in reach.operations[term]], reach)
         for product in (term for term in terms if regressions and operation_of(term) == "Mul"):
             if advantage := _advantage(product, fitted, backward):
                 # Where the value's own loss goes through the same difference, that must keep its graph.
@@ -61,23 +60,6 @@ class Targets(Family):
         return () if crashed else self._found.values()
 
 
-class _Sum(NamedTuple):
-    """A value, read as a weighted sum."""
-
-    steps: set[Node]  # the linear operations
-    parts: set[Node]  # what they start from
-
-    @classmethod
-    def of(cls, tops: list[Node], reach: Reach) -> "_Sum":
-        own = replace(reach, tops=tops)
-        steps = from_the_top(own, is_linear)
-        return cls(steps, _just_below(steps, own))
-
-
-def _just_below(nodes: set[Node], reach: Reach) -> set[Node]:
-    return {*reach.tops, *(child for node in nodes for child in reach.operations[node])} - nodes
-
-
 def _bootstrapped(regression: Node, backward: Backward) -> Node | None:
     """The sum in `reward + discount * value(next)`, if it is compared with `value(now)`."""
     comparison, reach = regression, backward.reach
@@ -85,7 +67,7 @@ def _bootstrapped(regression: Node, backward: Backward) -> Node | None:
         comparison = sides[0]
     if len(sides) != 2 or operation_of(comparison) not in ("Sub", *_REGRESSIONS):
         return None
-    for target, prediction in permutations(_Sum.of([side], reach) for side in sides):
+    for target, prediction in permutations(Sum.of([side], reach) for side in sides):
         shift = _shift_after_scaling(target, reach)
         if shift is None or _shift_after_scaling(prediction, reach):
             continue
@@ -102,19 +84,19 @@ def _bootstrapped(regression: Node, backward: Backward) -> Node | None:
     return None
 
 
-def _shift_after_scaling(value: _Sum, reach: Reach) -> Node | None:
+def _shift_after_scaling(value: Sum, reach: Reach) -> Node | None:
     for node in reversed(list(inputs_first(value.steps, reach.operations))):
         is_shift = node in value.steps and operation_of(node) == "Add" and len(reach.operations[node]) == 1
-        if is_shift and any(operation_of(step) == "Mul" for step in _Sum.of([node], reach).steps):
+        if is_shift and any(operation_of(step) == "Mul" for step in Sum.of([node], reach).steps):
             return node
     return None
 
 
-def _advantage(product: Node, fitted: _Sum, backward: Backward) -> Node | None:
+def _advantage(product: Node, fitted: Sum, backward: Backward) -> Node | None:
     """The difference in `log_probability * (returns - value)`, where the loss also fits that value."""
     reach, stamps = backward.reach, backward.stamps
     for factor, other in permutations(reach.operations[product], 2):
-        weight = _Sum.of([factor], reach)
+        weight = Sum.of([factor], reach)
         differences = [step for step in weight.steps if operation_of(step) in ("Sub", "Rsub")]
         if not differences or not weight.parts <= fitted.parts:
             continue

@@ -57,10 +57,7 @@ class WastedPhases(Family):
 
     def _for_its_twin(self, update: Update, call: Call) -> Finding | None:
         """The optimizer has just been at work on its own network, through another line."""
-        stepper, reached = (
-            update.stepper,
-            [x for _, x in self.run.gradients.leaves.items() if x.fed_by is call],
-        )
+        stepper, reached = update.stepper, self.run.gradients.last_fed_by(call)
         if not (stepper and stepper.recent and are_twins(reached, stepper.leaves) and reached[0].stepper):
             return None
         names = self.run.names_of(reached)
