@@ -1,8 +1,8 @@
 """A gradient is computed for an optimizer, and no step applies it."""
 
 import weakref
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from torch.optim import Optimizer
 
@@ -25,6 +25,15 @@ NEVER_STEPPED = Kind("optimizer-never-stepped", "The optimizer never takes a ste
 _WRONG_OPTIMIZER = (STEP_REPEATED.name, STALE_OPTIMIZER.name)
 
 
+@dataclass
+class _Steps:
+    """Those of one optimizer at one line."""
+
+    count: int = 0
+    wasteful: int = 0  # a whole gradient was thrown away before each of these
+    lost: Discard | None = None  # the latest
+
+
 class Unapplied(Family):
     kinds = (DISCARDED, NEVER_STEPPED)
 
@@ -32,8 +41,8 @@ class Unapplied(Family):
         super().__init__(run)
         self._applied: set[Site] = set()  # calls that some optimizer has stepped on
         self._calls_before: weakref.WeakKeyDictionary[Stepper, dict[Site, Site]] = weakref.WeakKeyDictionary()
-        self._steps_at: Counter[Site] = Counter()
-        self._wasted: dict[Site, tuple[int, Discard, Stepper]] = {}  # by step: one phase of a run may differ
+        # By line too: one phase of a run may differ from the rest.
+        self._steps: weakref.WeakKeyDictionary[Stepper, dict[Site, _Steps]] = weakref.WeakKeyDictionary()
 
     def after_backward(self, backward: Backward) -> None:
         call = backward.call
@@ -53,10 +62,11 @@ class Unapplied(Family):
         if stepper and latest:
             self._calls_before.setdefault(stepper, {})[update.at.site] = latest.at.site
         if stepper:
-            self._steps_at[step := update.at.site] += 1
-        if stepper and stepper.thrown_away:
-            self._wasted[step] = self._wasted.get(step, (0,))[0] + 1, stepper.thrown_away, stepper
-            stepper.thrown_away = None
+            steps = self._steps.setdefault(stepper, {}).setdefault(update.at.site, _Steps())
+            steps.count += 1
+            if stepper.thrown_away:
+                steps.wasteful, steps.lost = steps.wasteful + 1, stepper.thrown_away
+                stepper.thrown_away = None
 
     def explain(self, failure: Failure) -> Iterable[Finding]:
         if failure.says("No inf checks were recorded prior to update"):
@@ -117,11 +127,8 @@ class Unapplied(Family):
         )
 
     def _wasted_before_each_step(self, stepper: Stepper) -> Finding | None:
-        wasteful = (
-            (step, lost)
-            for step, (times, lost, its) in self._wasted.items()
-            if its is stepper and times >= max(2, 2 * self._steps_at[step] / 3)
-        )
+        lines = self._steps.get(stepper, {}).items()
+        wasteful = ((step, x.lost) for step, x in lines if x.wasteful >= max(2, 2 * x.count / 3))
         step, lost = next(wasteful, (None, None))
         if not (step and lost) or self.run.gradients.are_hooked:
             return None

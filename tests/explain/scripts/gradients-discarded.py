@@ -116,3 +116,15 @@ for x in torch.randn(4, 4, 3):
     opt.step()
 for x in torch.randn(9, 4, 3):
     opt.zero_grad(); net(x).abs().mean().backward(); opt.step()
+# === one_of_two_optimizers_that_step_on_one_line
+first, second = nn.Linear(3, 1), nn.Linear(3, 1)
+opts = [torch.optim.SGD(net.parameters(), 0.1) for net in (first, second)]
+for a, b in torch.randn(5, 2, 4, 3):
+    opts[0].zero_grad()
+    first(a).pow(2).mean().backward()
+    opts[0].zero_grad()  # !-
+    first(b).pow(2).mean().backward()
+    opts[1].zero_grad()
+    second(a).pow(2).mean().backward()
+    for opt in opts:
+        opt.step()
