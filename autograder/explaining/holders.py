@@ -19,6 +19,7 @@ class Holder:
     name: str = ""
     is_attribute: bool = False
     is_on_module: bool = False
+    is_keyed: bool = False  # an entry of a dict, as in a cache
     is_added_to: bool = False  # a container that a statement adds entries to
     is_opaque: bool = False  # the tensor is somewhere inside a library's object
     is_tuple: bool = False
@@ -70,6 +71,7 @@ def describe(paths: Sequence[Path], built: Stack, nearby: Stack = ()) -> Holder:
         name=steps[-1].name,
         is_attribute=is_attribute,
         is_on_module=_is_in_module(named),
+        is_keyed=steps[-1].step == "item",
         is_added_to=in_container and store is not None and store.adds,
         is_opaque=bool(rest) and rest[0].step != "item",
         is_tuple=bool(rest) and type(rest[0].owner) is tuple,

@@ -73,7 +73,9 @@ def _keeping(run: Run, joint: Joint, held: list[tuple[Node, Path]], backward: Ba
     paths = [path for node, path in held if node is joint.node]
     if paths:
         holders = [describe([path], built.stack, nearby) for path in _one_for_each_name(paths)]
-        holder = max(holders, key=lambda h: (h.stored_at is not None, h.is_attribute, h.is_added_to))
+        holder = max(
+            holders, key=lambda h: (h.stored_at is not None, h.is_attribute, h.is_added_to, h.is_keyed)
+        )
         is_lazy = joint.used is not None and built.place in joint.used.stack  # built when first asked for
         if holder.is_opaque and is_lazy and not holder.stored_at:
             holder = Holder(holder.name, is_opaque=True, stored_at=assignment_of(paths[0].steps[0], nearby))
@@ -102,6 +104,8 @@ def _one_for_each_name(paths: list[Path]) -> list[Path]:
 
 
 def _site_ran_again(joint: Joint) -> bool:
-    return any(
-        stamp.stack and stamp.site.iteration > stamp.iteration for stamp in (joint.built, joint.troubled)
-    )
+    """A line that comes after the backward call has not had its second turn yet."""
+    call = joint.troubled.passed
+    is_late = call is None or call.at.clock < joint.built.clock
+    stamps = (joint.built, joint.troubled) if is_late else (joint.built,)
+    return any(stamp.stack and stamp.site.iteration > stamp.iteration for stamp in stamps)

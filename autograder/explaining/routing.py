@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from autograder.explaining.accounts.operands import by_user, has_shape_of, tensors_in
+from autograder.explaining.accounts.operands import by_user, has_graph, has_shape_of, tensors_in
 from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import MODULE_FILE, Site
@@ -139,11 +139,10 @@ class Routing:
     def _recorded(self, function: Any, args: Arguments, output: Tensor, result: Any) -> None:
         exits, origins, stamp = self._exits, self._exits.origins.by_id, self._nodes.stamp(output.grad_fn)
         name = getattr(function, "__name__", "").strip("_")
-        if name in _SEQUENCE_LAYERS and args[0].dim() == 3 and args[0].shape[args[-1] is True] == 1:
-            name += "_cell"  # it is given one time step; its last argument is `batch_first`
         constants: list[Constant] = []
         for tensor in tensors_in(args):
-            if tensor.is_leaf and tensor.requires_grad:
+            is_cut_off = id(tensor) in origins and (tensor is output or not has_graph(tensor))
+            if tensor.is_leaf and tensor.requires_grad and not is_cut_off:
                 if isinstance(tensor, nn.Parameter):
                     if (leaf := self._gradients.leaf(tensor)).first_used < 0:
                         leaf.first_used, leaf.first_used_at = stamp.clock, stamp.site
@@ -152,7 +151,7 @@ class Routing:
                         stamp.weight, stamp.uses_parameter = id(tensor), True
                 elif not stamp.weight:
                     stamp.weight = id(tensor)
-            elif id(tensor) in origins and (not tensor.requires_grad or tensor is output):
+            elif is_cut_off:
                 constants += [Constant(found, name, tensor.numel() == 1) for found in origins[id(tensor)]]
                 if tensor is output:  # changed in place, and part of the graph from now on
                     origins[id(tensor)] = NONE
@@ -161,7 +160,7 @@ class Routing:
                 Constant(found, name, True, True) for found in exits.behind_addend(stamp.site, args[1])
             ]
         if constants:
-            stamp.constants = tuple(constants)
+            stamp.constants, stamp.is_a_time_step = tuple(constants), _is_a_time_step(name, args)
             if name in DIFFERENCES:
                 self._check_memory(*args[:2], is_restored=False)
         if result is output:
@@ -344,6 +343,12 @@ class Routing:
                 self._gradients.froze(known)
         elif tensor.grad_fn is None:
             self._gradients.leaf(tensor).marked = self._timeline.now()
+
+
+def _is_a_time_step(name: str, args: Arguments) -> bool:
+    if name in _SEQUENCE_LAYERS:  # the last argument is `batch_first`
+        return args[0].dim() == 3 and args[0].shape[args[-1] is True] == 1
+    return name.removesuffix("_cell") in _SEQUENCE_LAYERS
 
 
 def _is_remade(old: Tensor, new: Tensor) -> bool:

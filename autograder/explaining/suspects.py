@@ -18,6 +18,7 @@ class Suspects:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._reached_loss: dict[Exit, set[Site]] = defaultdict(set)  # with the calls of those losses
+        self._followed: set[Exit] = set()  # those among them with no guess on the way
         self._untrained: dict[Site, list[Leaf]] = {}  # the parameters of each call that no optimizer holds
 
     def note(self, backward: Backward) -> None:
@@ -29,7 +30,7 @@ class Suspects:
                 x for _, x in backward.leaves if x.is_parameter and not x.stepper
             ]
         followed: set[Exit] = set()
-        for tensor, _ in backward.leaves:
+        for tensor in (*backward.whole.leaves.values(), *(tensor for tensor, _ in backward.leaves)):
             for exit in exits.origins.get(tensor) or ():
                 followed.add(exit)
                 exit.is_only_a_target = False
@@ -40,6 +41,7 @@ class Suspects:
             for exit, function, is_scalar, _ in stamp.constants:
                 followed.add(exit)
                 exit.is_only_a_target &= function.endswith("_loss") or "sub" in function and not is_scalar
+        self._followed.update(exit for exit in followed if not exit.is_guess)
         for exit in followed:
             exit.reached_a_loss = True
             self._reached_loss[exit].add(call.at.site)
@@ -72,9 +74,11 @@ class Suspects:
             is_trained, is_accident, *lateness = blame(exit)
             return (
                 is_in_own_loss,
+                exit in self._followed,
                 exit.reached_a_loss,
                 is_trained,
                 is_accident,
+                not exit.makes_a_mask,
                 all_starve(exit),
                 exit.iterations > 1,  # a calibration touches every layer, but only once
                 sum(_holds_back(exit, leaf) for leaf in left),
@@ -94,11 +98,9 @@ class Suspects:
 
     def beside(self, exit: Exit, leaf: Leaf) -> list[Exit]:
         """The others that stand between the leaf and one of the same losses."""
-        followed = (other for other in self._reached_loss if other.reached_a_loss)
+        followed = (other for other in self._reached_loss if other in self._followed)
         others = (other for other in followed if other is not exit and _holds_back(other, leaf))
-        calls = self._reached_loss[exit]
-        # What went on to Python or NumPy is only guessed to have come back.
-        return [other for other in others if self._reached_loss[other] & calls and not other.size]
+        return [other for other in others if self._reached_loss[other] & self._reached_loss[exit]]
 
 
 def is_frozen_on_purpose(exit: Exit, leaves: list[Leaf]) -> bool:

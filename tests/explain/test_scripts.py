@@ -7,17 +7,14 @@ import pytest
 from autograder.explaining.families import KINDS
 from tests.explain.corpus import FAULTY, SCRIPTS
 from tests.explain.running import run_source
+from tests.explain.verdicts import assert_cleared, assert_located
 
 ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("script", [script for script in FAULTY if not script.gap], ids=str)
 def test_a_fault_is_located(script):
-    run = run_source(script.broken)
-    first = run.findings[0]
-    assert (first.kind, run.own_errors) == (script.kind, [])
-    assert first.line in script.culprits
-    assert script.advice.lower() in first.fix.lower()
+    run = assert_located(script)
     # An in-place error adds the change itself, after its deeper cause.
     assert {finding.kind for finding in run.findings} <= {script.kind, "step-before-backward"}
     assert run.report.is_explained == bool(run.error)
@@ -30,10 +27,7 @@ def test_a_fault_out_of_sight_leaves_a_gap(script):
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=str)
 def test_a_sound_or_repaired_script_has_no_finding(script):
-    run = run_source(script.fixed)
-    assert (run.findings, run.error, run.own_errors) == ([], "", [])
-    if script.kind == "sound":
-        assert run.printed == run_source(script.fixed, watched=False).printed
+    assert_cleared(script, compare_output=script.kind == "sound")
 
 
 @pytest.mark.thorough

@@ -11,6 +11,7 @@ import torch
 
 from tests.explain.corpus import SCRIPTS, written_scripts
 from tests.explain.running import run_source
+from tests.explain.verdicts import assert_cleared, assert_located
 
 pytestmark = [pytest.mark.cuda, pytest.mark.real_gpu]
 
@@ -33,14 +34,9 @@ def for_cuda(source):
 
 
 def check(script):
-    sound = run_source(script.fixed)
-    assert (sound.findings, sound.error, sound.own_errors) == ([], "", [])
-    assert sound.printed == run_source(script.fixed, watched=False).printed
+    assert_cleared(script, compare_output=True)
     if script.kind != "sound":
-        run = run_source(script.broken)
-        first = run.findings[0]
-        assert (first.kind, run.own_errors) == (script.kind, [])
-        assert first.line in script.culprits and script.advice.lower() in first.fix.lower()
+        assert_located(script)
 
 
 def endings(script):

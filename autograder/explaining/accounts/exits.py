@@ -6,13 +6,14 @@ from traceback import walk_stack
 from types import CodeType, FrameType
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from autograder.explaining.accounts.gradients import Gradients
 from autograder.explaining.accounts.identity import ByIdentity
 from autograder.explaining.accounts.nodes import Call, Nodes
-from autograder.explaining.accounts.operands import by_user, has_shape_of, is_asked_for, tensors_in
+from autograder.explaining.accounts.operands import by_user, has_graph, has_shape_of, is_asked_for, tensors_in
 from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.terms import is_per_sample_loss, is_reduction, terms_of
 from autograder.explaining.accounts.timeline import Event, Site, Timeline, deserves_a_look
@@ -70,7 +71,7 @@ class Exits:
     def origins_of(self, tensors: Iterable[Tensor]) -> Origins:
         found, by_id = NONE, self.origins.by_id
         for tensor in tensors:
-            if id(tensor) in by_id and not tensor.requires_grad:
+            if id(tensor) in by_id and not has_graph(tensor):
                 found = found | by_id[id(tensor)] if found else by_id[id(tensor)]
         return found
 
@@ -157,11 +158,11 @@ class Exits:
             origins |= {self._leave(self._timeline.site(), "discrete", name.strip("_"), sources, None)}
         elif sources and first is result and not result.requires_grad and by_user():
             origins |= {self._leave(self._timeline.site(), "opaque", name.strip("_"), sources, None)}
+        elif not is_continuous and in_custom_forward():
+            origins = frozenset(self._as_a_choice(x, name) if x.way == "function" else x for x in origins)
         elif not is_continuous and any(found.way in ("no_grad", "sample") for found in origins):
             # Scores that only pick a winner would give no gradient with grad mode on either.
             origins = frozenset({self.at(self._timeline.site(), "discrete", name.strip("_"))})
-        elif not is_continuous and in_custom_forward():
-            origins = frozenset(self._as_a_choice(x, name) if x.way == "function" else x for x in origins)
         self.mark(result, origins)
 
     def detached(self, tensor: Tensor, way: Way, operation: str, result: Tensor) -> None:
@@ -198,7 +199,7 @@ class Exits:
             found.is_summary &= found.operation != "torch.Tensor"
             if type(result) is float:
                 found.numbers.add(result)
-            found.size = tensor.numel()
+            found.size, found.address = tensor.numel(), _address_of(result)
             self._gave_numbers[found] = None
             if not isinstance(result, float | int | list):
                 self.arrays_given_in = self._timeline.iteration
@@ -214,7 +215,7 @@ class Exits:
                 and memory_of(tensor)
                 and not tensor.untyped_storage().resizable()
             ):
-                self.mark(tensor, self._of_its_size(tensor))
+                self.mark(tensor, self._behind_array(tensor.data_ptr()) or self._of_its_size(tensor))
 
     def copied(self, data: Any, operation: str, result: Tensor) -> None:
         tensors = tensors_in([data], depth=4)
@@ -223,7 +224,10 @@ class Exits:
         if tensors:
             self.mark(result, self._taken(tensors, "copy", operation, result))
         elif (origins := self.loose_numbers()) and (result.requires_grad or not self._is_literal(data)):
-            self.mark(result, self._of_its_size(result) or origins)
+            any_of_them = frozenset(found.guess for found in origins if _is_continuous(result))
+            self.mark(
+                result, self._behind_array(_address_of(data)) or self._of_its_size(result) or any_of_them
+            )
 
     def wrapped(self, source: Tensor, leaf: Tensor, operation: str, caller: FrameType) -> None:
         """`leaf` has been given the values of `source`, with no graph between them."""
@@ -316,7 +320,11 @@ class Exits:
         return frozenset(found)
 
     def _of_its_size(self, tensor: Tensor) -> Origins:
-        return frozenset(found for found in self.loose_numbers() if found.size == tensor.numel())
+        return frozenset(found.guess for found in self.loose_numbers() if found.size == tensor.numel())
+
+    def _behind_array(self, address: int) -> Origins:
+        """An array that comes back in the memory it left in needs no guess."""
+        return frozenset(found for found in self.loose_numbers() if found.address == address != 0)
 
     def _is_literal(self, data: object) -> bool:
         """A Python number counts as one until its line has been seen with another."""
@@ -330,6 +338,10 @@ def _switching_decorator(code: CodeType) -> Place:
     decorators = takewhile(lambda place: place.source.startswith("@"), lines)
     switches = (place for place in decorators if "grad" in place.source or "inference" in place.source)
     return next(switches, place_at(code, code.co_firstlineno))
+
+
+def _address_of(value: object) -> int:
+    return value.ctypes.data if isinstance(value, np.ndarray) else 0
 
 
 def _is_continuous(tensor: Tensor) -> bool:

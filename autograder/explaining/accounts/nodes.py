@@ -62,6 +62,7 @@ class Stamp(list[str]):
     uses_parameter = False
     consumer: Site | None = None  # what took its output, in the graph of `passed`
     constants: "tuple[Constant, ...]" = ()  # its operands that had left a graph
+    is_a_time_step = False  # of a recurrent layer; known only where there are constants
 
     def __bool__(self) -> bool:
         return True

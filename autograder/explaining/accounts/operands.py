@@ -17,6 +17,11 @@ def has_shape_of(result: Any, source: Tensor) -> bool:
     return isinstance(result, Tensor) and not result.is_nested and result.shape == source.shape
 
 
+def has_graph(tensor: Tensor) -> bool:
+    """A view that is made with grad mode off says that it requires grad, and leads nowhere."""
+    return tensor.requires_grad and not (tensor.is_leaf and getattr(tensor._base, "requires_grad", False))
+
+
 def by_user() -> bool:
     return is_users(caller_of_operation().f_code.co_filename)
 

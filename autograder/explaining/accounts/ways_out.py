@@ -2,7 +2,8 @@
 
 import weakref
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import ClassVar, Literal, NamedTuple
 
 from autograder.explaining.accounts.nodes import Call
 from autograder.explaining.accounts.numbers import Numbers
@@ -29,6 +30,8 @@ Way = Literal[
 class Exit:
     """All the times that one site took a value out of the graph in one way."""
 
+    is_guess: ClassVar[bool] = False
+
     first: Event
     way: Way
     operation: str
@@ -48,6 +51,7 @@ class Exit:
     is_only_a_target: bool = True  # so far, losses have done nothing with it but measure the way to it
     new_value_at: Event | None = None  # where it first gave a tensor shaped like a leaf that had a gradient
     size: int = 0  # how many numbers it last took out
+    address: int = 0  # of the array that it last gave
     numbers: Numbers = field(default_factory=Numbers)  # those that it gave to Python in this iteration
     call: Call | None = None  # for a gradient, the latest call
     variables: set[Site] = field(default_factory=set)  # for a gradient, the sites of what it is taken by
@@ -58,6 +62,23 @@ class Exit:
     took_difference: bool = False
     became_discrete: bool = False
     fed_a_loss_function: bool = False  # with no other operand that has a graph
+
+    @property
+    def makes_a_mask(self) -> bool:
+        return self.way == "discrete" and self.operation in ("gt", "ge", "lt", "le", "eq", "ne")
+
+    @cached_property
+    def guess(self) -> "Guess":
+        return Guess(self)
+
+
+class Guess(Exit):
+    """The same record, as the origin of a tensor that may or may not have been made from its numbers."""
+
+    is_guess = True
+
+    def __init__(self, exit: Exit) -> None:
+        self.__dict__ = exit.__dict__
 
 
 Origins = frozenset[Exit]

@@ -69,7 +69,8 @@ class Constants(Family):
                 continue
             learning = [leaf for _, leaf in backward.leaves if leaf in exit.leaves]
             # Of several exits behind one term, the last is the one that it is computed through at each step.
-            later = (other for other in uses if other.way == exit.way and other.order > exit.order)
+            rivals = (other for other in uses if other.way == exit.way or exit.makes_a_mask)
+            later = (other for other in rivals if other.order > exit.order)
             is_last = not any(_are_alike(uses[other], own) for other in later)
             if learning and is_last and self._is_dead(exit, own, backward):
                 self._dead[exit] = call.at.place, any(leaf.is_trained for leaf in learning)
@@ -180,7 +181,7 @@ class Constants(Family):
 
     def _note_marked_input(self, exit: Exit, tensor: Tensor, stepper: Stepper, backward: Backward) -> None:
         """To require grad again does not bring the graph back."""
-        if exit.truncates or exit.size or exit.became_discrete or not exit.first.stack:
+        if exit.truncates or exit.is_guess or exit.became_discrete or not exit.first.stack:
             return
         reach, leaves = backward.reach, self.run.gradients.leaves.by_id
         takes_it = gathered(reach, lambda node: [reach.leaves.get(node) is tensor])
@@ -197,13 +198,23 @@ class Constants(Family):
             self._stops.add(exit)
 
     def _note_dead_ends(self, backward: Backward) -> None:
-        """A leaf that is made anew from a graph, to learn or as all that a loss reaches."""
+        """A leaf that is made anew from a graph, to learn, as all that a loss reaches, or on its way."""
         for tensor, leaf in backward.leaves:
-            if leaf.is_parameter or len(backward.leaves) == 1:  # or else it is marked for a derivative
-                for exit in self.run.exits.origins.get(tensor) or ():
-                    is_new = exit.iteration == backward.call.at.iteration and exit.iterations > 1
-                    if exit.way == "copy" and is_new and leaf.made_at is exit.first.site:
-                        self._dead_ends[exit] = leaf, backward.call
+            for exit in self.run.exits.origins.get(tensor) or ():
+                is_new = exit.iteration == backward.call.at.iteration and exit.iterations > 1
+                if exit.way != "copy" or not is_new or exit.is_guess or exit.truncates:
+                    continue
+                is_meant_to_learn = leaf.is_parameter or len(backward.leaves) == 1
+                is_in_the_way = any(
+                    other.stepper and other in exit.behind_graph for _, other in backward.leaves
+                )
+                if (
+                    is_meant_to_learn
+                    and leaf.made_at is exit.first.site
+                    or is_in_the_way
+                    and not leaf.is_probed
+                ):
+                    self._dead_ends[exit] = leaf, backward.call
 
     def _note_stop(self, exit: Exit, uses: Uses, learning: list[Leaf], backward: Backward) -> None:
         stamps = (backward.stamps[node] for constant, node in uses if not constant.is_number)
@@ -222,7 +233,7 @@ class Constants(Family):
         layers = (self.run.gradients.leaves.by_id.get(stamp.weight) for stamp in users)
         is_within_one_model = any(layer and layer.stepper in behind for layer in layers)
         # A value that went on to NumPy cannot be followed: the input may be an environment's answer to it.
-        if is_within_one_model and is_accident and not exit.size:
+        if is_within_one_model and is_accident and not exit.is_guess:
             self._inputs[exit] = backward.call.at.place
 
     def _note_idle_terms(self, behind: dict[Exit, Stepper], backward: Backward) -> None:

@@ -21,6 +21,7 @@ from autograder.explaining.findings import Finding, Kind, Note, Related, listed
 from autograder.explaining.source import assigned_at, past_switches, past_wrappers
 from autograder.explaining.suspects import DELIBERATE, Suspects, blame, is_frozen_on_purpose
 from autograder.measuring.places import Place
+from autograder.measuring.reach import everything_under
 
 GRAPH_CUT = Kind("graph-cut", "The graph is cut", "06-state-in-the-constructor")
 NO_GRAPH = Kind("no-graph", "Nothing in this loss requires grad", "03-the-second-model")
@@ -147,13 +148,7 @@ class Cuts(Family):
             roots = [root for root in roots if isinstance(root, Tensor) and not root.requires_grad]
             yield self._why_no_graph(roots[0] if roots else None, failure)
         elif backward and failure.says(UNUSED_ERROR):
-            reached = {id(tensor) for tensor in backward.whole.leaves.values()}
-            unused = (
-                gradients.leaves.get(tensor)
-                for tensor in backward.request.inputs
-                if id(tensor) not in reached
-            )
-            for exit, leaves in self._suspects.holding_back(filter(None, unused)):
+            for exit, leaves in self._suspects.holding_back(self._behind_unused_inputs(backward)):
                 yield self._starving(exit, leaves, failure.place, is_certain=True)
         elif failure.says(SCALER_FOUND_NOTHING) and (optimizer := failure.argument(Optimizer)):
             for exit, leaves in self._suspects.holding_back(gradients.stepper(optimizer).leaves):
@@ -185,6 +180,8 @@ class Cuts(Family):
                     self._frozen.append(self._starving(exit, leaves, step))
                 else:
                     yield self._starving(exit, leaves, step)
+            if crashed and not (found or stepper.steps):
+                yield from self._before_any_step(stepper)
         for leaf, place in self._found_empty.items():
             if leaf.reached < 0 and leaf.stepper is None:
                 yield from (self._starving(*pair, place) for pair in self._suspects.holding_back([leaf]))
@@ -215,6 +212,23 @@ class Cuts(Family):
         others = (Related(place, "blocks that gradient too") for place in lines if place.line)
         return replace(finding, related=(*others, *finding.related))
 
+    def _before_any_step(self, stepper: Stepper) -> Iterable[Finding]:
+        """Code that expects gradients fails in many ways when backward has reached no parameter at all."""
+        gradients = self.run.gradients
+        leaves = [leaf for other in gradients.steppers() for leaf in other.leaves]
+        if gradients.latest and all(leaf.reached < 0 for leaf in leaves):
+            for exit, behind in self._suspects.holding_back(stepper.leaves):
+                if exit.reached_a_loss and not exit.is_guess:
+                    yield self._starving(exit, behind, gradients.latest.at.place)
+
+    def _behind_unused_inputs(self, backward: Backward) -> list[Leaf]:
+        """The leaves among them, and those that the others were computed from."""
+        inputs = [tensor for tensor in backward.request.inputs if isinstance(tensor, Tensor)]
+        under = everything_under(tensor.grad_fn for tensor in inputs).leaves.values()
+        reached = set(map(id, backward.whole.leaves.values()))
+        unused = (self.run.gradients.leaves.get(x) for x in (*inputs, *under) if id(x) not in reached)
+        return list(filter(None, unused))
+
     def _why_no_graph(self, root: Tensor | None, failure: Failure) -> Finding:
         exits, raised = self.run.exits, failure.place
         exits.adopt_from_numpy([] if root is None else [root])
@@ -232,7 +246,7 @@ class Cuts(Family):
         still_off = [
             x for x in cuts if (x.first.site, x.way) == exits.grad_off and not torch.is_grad_enabled()
         ]
-        cut = max(still_off or cuts, key=blame, default=None)
+        cut = max(still_off or [x for x in cuts if not x.is_guess] or cuts, key=blame, default=None)
         if cut and freeze and set(cut.leaves) <= set(freeze.leaves):
             cut = None  # all that it took out was frozen already
         # With the parameters of one optimizer, a frozen part is a teacher or a backbone.

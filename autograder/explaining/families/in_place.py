@@ -12,6 +12,7 @@ from autograder.explaining.accounts.nodes import Stamp, node_behind
 from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.writes import Write
+from autograder.explaining.families.cuts import cut_at
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, innermost
 from autograder.internals.nodes import MODIFIED_ERROR, Node, is_view, saved_slots
@@ -40,18 +41,26 @@ class InPlace(Family):
             else:
                 yield from self._out_of_sight(failure)
         elif failure.says("leaf Variable that requires grad is being used in an in-place operation"):
-            message = "This line changes, in place, a leaf that requires grad, while autograd is recording."
-            fix = (
-                "Is this an update or an initial value? Then do it under `torch.no_grad()`. "
-                "If it is part of the computation, work on a `.clone()`. A tensor that is made only to be "
-                "filled needs no `requires_grad=True`."
-            )
-            yield self._at_the_write(LEAF, failure, message, fix)
+            yield self._leaf_changed(failure)
         elif failure.says("is a view and", "A view was created in") and failure.says("modified inplace"):
             yield self._protected_view(failure)
         elif failure.says("Can't detach views in-place"):
             message = "This line calls `detach_()` on a view, whose history belongs to its base."
             yield VIEW.at(failure.place, message, "Keep its `.detach()` instead, as in `h = h.detach()`.")
+
+    def _leaf_changed(self, failure: Failure) -> Finding:
+        origins = self.run.exits.origins.get(failure.operands[0]) if failure.operands else None
+        for exit in origins or ():
+            if exit.way == "copy" and exit.behind_graph and exit.first.site.in_module_call:
+                effect = "The result is a new leaf, which may not be changed in place."
+                return cut_at(exit, effect, "use `.detach().clone()`", (failure.place, "raised"))
+        message = "This line changes, in place, a leaf that requires grad, while autograd is recording."
+        fix = (
+            "Is this an update or an initial value? Then do it under `torch.no_grad()`. "
+            "If it is part of the computation, work on a `.clone()`. A tensor that is made only to be "
+            "filled needs no `requires_grad=True`."
+        )
+        return self._at_the_write(LEAF, failure, message, fix)
 
     def _out_of_sight(self, failure: Failure) -> Iterable[Finding]:
         """No node shows the tensor: a checkpoint keeps its inputs to itself, and so does a `CopySlices`."""

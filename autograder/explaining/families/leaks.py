@@ -207,8 +207,9 @@ class Leaks(Family):
         }
         pile.oldest = min(stamps[held.by_site[other][0]].clock for other in pile.sites)
         pile.middle = stamps[links[(len(links) - 1) // 2]].clock
-        older = (stamps[node] for node in links[: len(links) // 2])
-        pile.is_used |= any(stamp.passed and stamp.passed.at.iteration > stamp.iteration for stamp in older)
+        first, call = stamps[links[0]], stamps[links[0]].passed
+        # An inner loop may put several iterations between a graph and its own call.
+        pile.is_used |= bool(call and call.at.iteration > first.iteration and call.at.clock > pile.middle)
         pile.sizes = (
             len(stamps),
             held.saved_bytes(pile.middle) * graphs // ((graphs + 1) // 2),  # the newest may not be freed yet

@@ -13,7 +13,7 @@ from autograder.explaining.accounts.records import Leaf
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Kind, Note, innermost
+from autograder.explaining.findings import Finding, Kind, Note, innermost, parting
 from autograder.explaining.holders import describe
 from autograder.internals.nodes import Node
 from autograder.measuring.places import Place
@@ -68,10 +68,11 @@ class Leaves(Family):
                 "`.detach().requires_grad_()`."
             )
             yield NON_LEAF.at(failure.place, message, fix)
-        elif failure.says("as parameter '") and failure.says("cannot assign"):
-            message = "This line puts the result of an operation where the module has a parameter."
+        elif failure.says("as parameter '", "to parameter '") and failure.says("cannot assign"):
+            message = "This line puts the result of an operation where the module takes a parameter."
             fix = (
-                "To give the parameter a new value, `copy_` into it under `torch.no_grad()`. "
+                "To make a parameter, apply `nn.Parameter` last. To give one a new value, `copy_` into it "
+                "under `torch.no_grad()`. "
                 "To compute with a changed version of it, keep that in a variable of its own."
             )
             yield NON_LEAF.at(failure.place, message, fix)
@@ -124,6 +125,13 @@ class Leaves(Family):
         leaf = self.run.gradients.leaves.get(tensor)
         if not tensor.requires_grad:
             why, fix = "does not require grad", "Call `requires_grad_()` on it before the forward pass."
+        elif leaf and leaf.lost and leaf.lost.call is leaf.fed_by and leaf.lost.cleared.stack:
+            return GRAD_IS_NONE.at(
+                parting(leaf.lost.cleared.stack, self.run.timeline.site().stack),
+                "This line clears a gradient between the backward call and the line that uses it.",
+                "Clear the gradients before backward, or after their last use.",
+                (here, "found `.grad` to be None"),
+            )
         elif leaf and leaf.fed_by:
             why, fix = (
                 "had one, and it has been cleared since",

@@ -129,7 +129,7 @@ class Optimizers(Family):
     def assumptions(self) -> Iterable[Related]:
         left: dict[Place, list[str]] = defaultdict(list)
         for leaf, place in self._run_at.items() if self.run.gradients.steps and not self._found else ():
-            if not (leaf.is_trained or leaf.grad_was_read):
+            if not (leaf.stepper or leaf.was_applied or leaf.grad_was_read):
                 left[place].append(leaf.name)
         for place, names in left.items():
             yield Related(place, f"uses {listed(sorted(names))}, with gradients that no optimizer applies")

@@ -26,8 +26,8 @@ class Recurrence(Family):
         if not (self.run.exits.all and backward.call.accumulates and backward.call.gets_a_look):
             return
         for stamp in backward.stamps.values():
-            for exit, function, *_ in stamp.constants:
-                if function.endswith("_cell") and _cuts_every_step(exit, stamp.site):
+            for exit, *_ in stamp.constants if stamp.is_a_time_step else ():
+                if _cuts_every_step(exit, stamp.site):
                     self._cut.setdefault(exit, backward.call.at.place)
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:

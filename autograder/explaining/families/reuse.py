@@ -223,7 +223,8 @@ def _built_once(case: OldGraph) -> Finding:
     is_cached = holder.is_attribute and not holder.is_added_to
     place = case.kept_at()
     is_made_there = not joint.troubled.stack or place in joint.troubled.stack
-    if not (is_cached or holder.is_opaque or is_made_there) and joint.troubled.stack != joint.built.stack:
+    is_stored = is_cached or holder.is_keyed or holder.is_opaque
+    if not (is_stored or is_made_there) and joint.troubled.stack != joint.built.stack:
         place = parting(joint.troubled.stack, joint.built.stack)  # the later lines only rearrange it
     when = "once" if joint.built.stack else "before the part that was watched"
     message = f"The graph of {case.name} was built {when}, and is used again. {case.what_happened()}"

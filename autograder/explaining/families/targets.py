@@ -1,7 +1,8 @@
 """What a loss should take as given keeps its graph, so the gradient flows into it too.
 
-Whether a `detach` is missing depends on the method, so only three shapes of loss are read: a bootstrapped
-target, an advantage that weights a log-probability, and a binary cross-entropy's target.
+Whether a `detach` is missing depends on the method, so only a few shapes of loss are read: a
+bootstrapped target, an advantage that weights a log-probability, a binary cross-entropy's target, and soft
+labels that are refined from the network's own output.
 """
 
 from collections.abc import Iterable, Sequence
@@ -15,7 +16,7 @@ from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import Sum, from_the_top, is_linear, just_below
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Kind
+from autograder.explaining.findings import Finding, Kind, parting
 from autograder.internals.nodes import Node, operation_of
 from autograder.measuring.graph import inputs_first
 from autograder.measuring.reach import Reach, everything_under
@@ -49,6 +50,9 @@ class Targets(Family):
         for term in (term for term in terms if operation_of(term).startswith("BinaryCrossEntropy")):
             if target := _computed_target(term, backward):
                 self._found[stamps[target].site] = _attached_label(target, term, backward)
+        for product in (term for term in terms if operation_of(term) == "Mul"):
+            if target := _refined_labels(product, backward):
+                self._found[stamps[target].site] = _attached_label(target, product, backward)
         fitted = Sum.of([child for term in regressions for child in reach.operations[term]], reach)
         for product in (term for term in terms if regressions and operation_of(term) == "Mul"):
             if advantage := _advantage(product, fitted, backward):
@@ -116,9 +120,35 @@ def _computed_target(loss: Node, backward: Backward) -> Node | None:
     return None if predicting.isdisjoint(labelling) or not labelling <= predicting else sides[1]
 
 
+def _refined_labels(product: Node, backward: Backward) -> Node | None:
+    """The division in `labels / labels.sum()`, where they weight the same network's log-probabilities.
+
+    Sharpening, Sinkhorn's balancing and deep clustering all end so. A plain softmax may be meant to learn.
+    """
+    reach, stamps = backward.reach, backward.stamps
+    for labels, logs in permutations((Sum.of([side], reach) for side in reach.operations[product]), 2):
+        if not logs.parts or any(operation_of(part) not in ("Log", "LogSoftmax") for part in logs.parts):
+            continue
+        predicting = everything_under(logs.parts)
+        for part in labels.parts - predicting.operations.keys():
+            if part in stamps and _divides_by_its_sum(part, reach):
+                ours, theirs = predicting.leaves.keys(), everything_under([part]).leaves.keys()
+                if theirs <= ours or ours <= theirs:  # a second network may help to guess
+                    return part
+    return None
+
+
+def _divides_by_its_sum(node: Node, reach: Reach) -> bool:
+    if operation_of(node) != "Div" or len(sides := reach.operations[node]) != 2:
+        return False
+    divisor = Sum.of(sides[1:], reach)
+    is_a_sum = any(operation_of(step) == "Sum" for step in divisor.steps)
+    return is_a_sum and divisor.parts == Sum.of(sides[:1], reach).parts
+
+
 def _attached_label(target: Node, loss: Node, backward: Backward) -> Finding:
     return ATTACHED_TARGET.at(
-        backward.stamps[target].place,
+        parting(backward.stamps[target].stack, backward.stamps[loss].stack),
         "This line builds a cross-entropy's target from the network's own output, and keeps its graph. So "
         "the step also moves the target, to wherever the loss is lowest.",
         "Compute the target under `torch.no_grad()`, or detach it.",

@@ -232,3 +232,18 @@ for _ in range(4):
     #+ values = net(x)
     values = values.squeeze()
     opt.zero_grad(); values.pow(2).mean().backward(); opt.step()
+
+# === cache_in_the_middle_of_a_forward_pass
+net, cache = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1)), {}
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+def encode(x):
+    hidden = net[0](x).tanh()
+    if not cache:  # -
+        cache["features"] = hidden.t()  # !-
+    return cache["features"].t()  # -
+    #+ return hidden
+for step in range(3):
+    features = encode(torch.ones(4, 3))
+    optimizer.zero_grad()
+    net[1](features).sum().backward()
+    optimizer.step()

@@ -19,3 +19,13 @@ x = torch.ones(3, requires_grad=True)
 energy = x.pow(2).sum()
 #+ energy.backward()
 print(unit(x.grad))  # !
+
+# === cleared_before_an_edit_by_hand
+# advice: before backward, or after their last use
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+#+ optimizer.zero_grad()
+net(torch.rand(4, 3)).sum().backward()
+optimizer.zero_grad()  # !-
+net.bias.grad.mul_(0.5)
+optimizer.step()

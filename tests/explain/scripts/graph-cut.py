@@ -1052,3 +1052,112 @@ opt = torch.optim.SGD([*table.parameters(), *head.parameters()], 0.1)
 for _ in range(5):
     library["check"](forward)
     opt.zero_grad(); forward().pow(2).mean().backward(); opt.step()
+
+# === logged_weights_are_not_the_cut
+net = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1))
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for step in range(4):
+    x = torch.from_numpy(np.ones((3, 3), dtype="float32"))
+    hidden = net[0](x)
+    hidden = torch.tensor(hidden, requires_grad=True)  # !-
+    optimizer.zero_grad()
+    net[1](hidden).square().mean().backward()
+    optimizer.step()
+    histograms = [np.histogram(p.data.numpy()) for p in net.parameters()]
+
+# === validation_is_not_the_cut
+body, head = nn.Linear(3, 3), nn.Linear(3, 1)
+optimizer = torch.optim.SGD([*body.parameters(), *head.parameters()], lr=0.1)
+def predict(x):
+    hidden = body(x)
+    with torch.no_grad():  # !-
+    #+ if True:
+        extra = head(hidden)
+    return hidden.sum(1, keepdim=True) * extra
+for step in range(4):
+    x = torch.tensor([[0.5, 1.0, float(step)]])
+    optimizer.zero_grad()
+    (predict(x) - 1).square().mean().backward()
+    optimizer.step()
+    with torch.no_grad():
+        score = predict(x).mean().item()
+
+# === array_back_in_its_own_memory
+net, x = nn.Linear(3, 1), torch.rand(4, 3)
+errors = net(x) - 1
+errors = torch.from_numpy(errors.detach().numpy())  # !-
+first_errors = net(x).data.numpy()
+errors.square().mean().backward()
+
+# === marked_again_before_a_derivative
+net, x = nn.Linear(3, 1), torch.rand(4, 3, requires_grad=True)
+energy = net(x)
+energy = torch.tensor(energy, requires_grad=True)  # !-
+print(torch.autograd.grad(energy.sum(), x))
+
+# === cut_before_a_derivative_by_fast_weights
+weight, x = nn.Parameter(torch.rand(3)), torch.rand(4, 3)
+fast = weight - 0.1 * torch.autograd.grad((x @ weight).square().mean(), weight)[0]
+loss = (x @ fast).square().mean()
+loss = torch.tensor(loss, requires_grad=True)  # !-
+print(torch.autograd.grad(loss, fast))
+
+# === new_leaf_before_a_layer_in_place
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer, self.relu = nn.Linear(3, 3), nn.ReLU(inplace=True)
+    def forward(self, x):
+        out = self.layer(x)
+        out = torch.tensor(out, requires_grad=True)  # !-
+        return self.relu(out)
+Block()(torch.rand(4, 3)).sum().backward()
+
+# === view_made_with_grad_off
+net, scale = nn.Linear(3, 1), nn.Parameter(torch.ones(1))
+optimizer = torch.optim.SGD([*net.parameters(), scale], lr=0.1)
+for step in range(4):
+    sharpness = scale.exp()
+    with torch.no_grad():  # !-
+    #+ if True:
+        sharpness = sharpness.expand(4, 1)
+    optimizer.zero_grad()
+    torch.sigmoid(net(torch.rand(4, 3)) * sharpness).mean().backward()
+    optimizer.step()
+
+# === mask_beside_the_cut
+net = nn.Linear(3, 2)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for step in range(4):
+    out = net(torch.rand(4, 3))
+    is_large = torch.gt(out, 0.2)
+    with torch.no_grad():  # !-
+    #+ if True:
+        load = torch.where(is_large, out, 2 * out)
+    optimizer.zero_grad()
+    (out.square().mean() + load.var()).backward()
+    optimizer.step()
+
+# === one_side_of_a_pair_marked_again
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for chosen, rejected in torch.rand(4, 2, 5, 3):
+    better = net(chosen)
+    better = torch.tensor(better, requires_grad=True)  # !-
+    optimizer.zero_grad()
+    (-F.logsigmoid(better - net(rejected))).mean().backward()
+    optimizer.step()
+
+# === grad_off_before_a_surrogate
+class Spike(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, potential):
+        return potential.gt(0).float()
+    @staticmethod
+    def backward(ctx, grad):
+        return grad
+layer = nn.Linear(3, 2)
+with torch.no_grad():  # !-
+#+ if True:
+    potential = layer(torch.rand(4, 3))
+Spike.apply(potential).mean().backward()

@@ -501,3 +501,18 @@ for step, x in enumerate(torch.randn(24, 4, 3)):
     opt.zero_grad(); out.pow(2).mean().backward(); opt.step()
     log.by_tag["images"]["alignment"].append((step, weights[0]))  # !-
     #+ log.by_tag["images"]["alignment"].append((step, weights[0].detach()))
+
+# === kept_across_an_inner_loop
+net, history = nn.Linear(3, 3), []
+optimizer = torch.optim.SGD(net.parameters(), lr=0.01)
+for task in range(30):
+    start = net(torch.rand(3)).tanh()
+    history.append(start)  # !-
+    adapted = start.detach().requires_grad_()
+    for inner in range(3):
+        adapted.square().sum().backward()
+        adapted.data -= 0.1 * adapted.grad
+        adapted.grad = None
+    optimizer.zero_grad()
+    ((adapted - start).detach() + start).square().sum().backward()
+    optimizer.step()

@@ -119,3 +119,10 @@ for _ in range(5):
     u = model.net(x)
     (slope,) = torch.autograd.grad(u.sum(), x, create_graph=True)
     opt.zero_grad(); (slope + model.rate * u).pow(2).mean().backward(); opt.step()
+
+# === registered_after_an_operation
+# advice: apply `nn.Parameter` last
+layer = nn.Module()
+layer.register_parameter("scale", nn.Parameter(torch.ones(3)) * 0.1)  # !-
+#+ layer.register_parameter("scale", nn.Parameter(torch.ones(3) * 0.1))
+layer.scale.sum().backward()

@@ -2215,3 +2215,23 @@ for window in range(5):
         w = w + 0.1 * rule(w.grad.clone())
         w.retain_grad()
     opt.zero_grad(); total.backward(); opt.step()
+
+# === entropy_of_weights_normalised_by_hand
+net = nn.Linear(3, 4)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(3, 6, 3):
+    scores = net(x).exp()
+    shares = scores / scores.sum(1, keepdim=True)
+    optimizer.zero_grad()
+    (shares * (shares + 1e-8).log()).sum().backward()
+    optimizer.step()
+
+# === a_gate_weights_its_experts_log_probabilities
+trunk, gate, experts = nn.Linear(3, 3), nn.Linear(3, 4), nn.Linear(3, 4)
+optimizer = torch.optim.SGD(nn.ModuleList([trunk, gate, experts]).parameters(), lr=0.1)
+for x in torch.rand(3, 6, 3):
+    features = trunk(x)
+    scores = gate(features).sigmoid()
+    optimizer.zero_grad()
+    (-scores / scores.sum(1, keepdim=True) * experts(features).log_softmax(1)).sum().backward()
+    optimizer.step()

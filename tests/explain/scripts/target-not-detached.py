@@ -67,3 +67,29 @@ for now, later in torch.randn(5, 2, 4, 3):
     aim = torch.ones(4, 1) + 0.9 * target(encoder(later))  # !
     #+ aim = aim.detach()
     opt.zero_grad(); F.mse_loss(critic(encoder(now)), aim).backward(); opt.step()
+
+# === sharpened_guesses
+# advice: detach it
+net = nn.Sequential(nn.Linear(3, 8), nn.ReLU(), nn.Linear(8, 4))
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(3, 6, 3):
+    sharp = net(x).softmax(1) ** 2
+    guesses = sharp / sharp.sum(1, keepdim=True)  # !
+    #+ guesses = guesses.detach()
+    loss = -(net(x + 0.1).log_softmax(1) * guesses).sum(1).mean()
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
+
+# === deep_clustering_target
+encoder, centres = nn.Linear(3, 2), nn.Parameter(torch.rand(4, 2))
+optimizer = torch.optim.SGD([*encoder.parameters(), centres], lr=0.1)
+for x in torch.rand(3, 6, 3):
+    near = 1 / (1 + torch.cdist(encoder(x), centres) ** 2)
+    near = near / near.sum(1, keepdim=True)
+    weight = near**2 / near.sum(0)
+    target = (weight.t() / weight.sum(1)).t()  # !
+    #+ target = target.detach()
+    optimizer.zero_grad()
+    F.kl_div(near.log(), target, reduction="batchmean").backward()
+    optimizer.step()
