@@ -6,6 +6,8 @@ from unittest import mock
 
 import pytest
 
+pytest.register_assert_rewrite("tests.explain.verdicts")
+
 # The stored outputs are a CPU's. CUDA tests name their device.
 os.environ["AUTOGRADER_DEVICE"] = "cpu"
 os.environ["AUTOGRADER_PROGRESS"] = "off"

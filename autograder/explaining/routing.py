@@ -304,6 +304,8 @@ class Routing:
             self._tell("grad_unscaled", self._gradients.leaf(args[0]))
         if caller.startswith("torch.") and not caller.startswith("torch.amp."):
             return  # clearing and clipping are no use of a gradient; a scaler's look at it may end in a skip
+        if "clip_grad" in caller_of_operation().f_code.co_qualname and not by_user():
+            return  # nor is a library's own clipping, such as Accelerate's
         if grad is None:
             if by_user():
                 self._tell("grad_missing", args[0])

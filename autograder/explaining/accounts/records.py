@@ -116,6 +116,11 @@ class Stepper:
     def is_idle(self) -> bool:
         return self.idle_steps >= min(self.steps, _RECENT_STEPS)
 
+    @property
+    def holds_a_spare_model(self) -> bool:
+        """None of its parameters has gone into any graph."""
+        return bool(self.leaves) and all(leaf.is_parameter and leaf.first_used < 0 for leaf in self.leaves)
+
     def has_lately_passed_over(self, leaf: Leaf) -> bool:
         """A head that learns at every tenth step has not stopped learning after three."""
         since = self.recent[0].clock if self.steps >= _RECENT_STEPS else 0

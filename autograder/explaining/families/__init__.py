@@ -38,6 +38,7 @@ from autograder.explaining.families.rivals import Rivals
 from autograder.explaining.families.scalers import Scalers
 from autograder.explaining.families.self_copies import SelfCopies
 from autograder.explaining.families.snapshots import Snapshots
+from autograder.explaining.families.stepless import Stepless
 from autograder.explaining.families.stuck import Stuck
 from autograder.explaining.families.targets import Targets
 from autograder.explaining.families.transforms import Transforms
@@ -85,6 +86,7 @@ FAMILIES = (
     Scalers,
     WastedPhases,
     Unapplied,
+    Stepless,
     Unmarked,
     ByHand,
     ZeroRates,

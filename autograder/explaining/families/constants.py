@@ -253,7 +253,11 @@ class Constants(Family):
         exits = gathered(reach, exits_at)
         for term in terms:
             for exit in behind.keys() & exits[term]:
-                if behind[exit] not in steppers[term] and not self._has_something_to_train(term):
+                if (
+                    not exit.is_guess
+                    and behind[exit] not in steppers[term]
+                    and not self._has_something_to_train(term)
+                ):
                     self._idle[exit, backward.call.at.site] = behind[exit], steppers[term]
 
     def _has_something_to_train(self, term: Node) -> bool:

@@ -1,6 +1,7 @@
 """An optimizer steps with nothing to apply, because no `backward()` came before it."""
 
 import weakref
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from torch import Tensor
@@ -32,6 +33,8 @@ class IdleSteps(Family):
         self._scalars: dict[Site, weakref.ref[Tensor]] = {}  # since the last backward call, oldest first
         self._asked_for: weakref.WeakKeyDictionary[Leaf, Site] = weakref.WeakKeyDictionary()
         self._found: dict[Site, tuple[Stepper, Finding]] = {}  # by step
+        self._idle: Counter[Site] = Counter()
+        self._working: set[Site] = set()  # by step too: one phase of a run may differ from the rest
 
     def scalar_built(self, scalar: Tensor) -> None:
         site = self.run.nodes.stamp(scalar.grad_fn).site
@@ -46,9 +49,11 @@ class IdleSteps(Family):
 
     def before_update(self, update: Update) -> None:
         stepper, step = update.stepper, update.at
-        if stepper and stepper.steps <= 1 and stepper.idle_steps > stepper.steps:  # idle from the start
-            finding = self._loss_left(stepper, step.stack) or self._gradients_returned(stepper, step.stack)
-            if finding:
+        if not (stepper and stepper.idle_steps):
+            self._working.add(step.site)
+        elif step.site not in self._working:
+            self._idle[step.site] += 1
+            if self._idle[step.site] <= 2 and (finding := self._why_idle(stepper, step.stack)):
                 self._found[step.site] = stepper, finding
 
     def explain(self, failure: Failure) -> Iterable[Finding]:
@@ -59,13 +64,18 @@ class IdleSteps(Family):
         return ()
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
-        for stepper, finding in self._found.values():
+        for step, (stepper, finding) in self._found.items():
             if any(leaf.lost and not leaf.lost.call.was_applied for leaf in stepper.leaves):
                 continue  # the backward call does come, but too late
-            if stepper.idle_steps >= stepper.steps > 0 and not any(
-                x.is_updated_by_hand for x in stepper.leaves
-            ):
+            is_in_vain = stepper.idle_steps >= stepper.steps > 0 or self._idle[step] > 2
+            is_by_hand = any(leaf.is_updated_by_hand for leaf in stepper.leaves)
+            if is_in_vain and step not in self._working and not is_by_hand:
                 yield finding
+
+    def _why_idle(self, stepper: Stepper, step: Stack) -> Finding | None:
+        has_never_worked = stepper.idle_steps > stepper.steps
+        finding = self._loss_left(stepper, step)
+        return finding or (self._gradients_returned(stepper, step) if has_never_worked else None)
 
     def _loss_left(self, stepper: Stepper, step: Stack) -> Finding | None:
         for site, reference in reversed(self._scalars.items()):
@@ -90,6 +100,8 @@ class IdleSteps(Family):
     def _gradients_returned(self, stepper: Stepper, step: Stack) -> Finding | None:
         if not step or self.run.calls.latest is self.run.gradients.latest:
             return None
+        if self.run.gradients.latest and stepper.holds_a_spare_model:
+            return None  # `backward()` does run, on another model
         if assigned := self.run.gradients.assigned_in_vain:
             return UNUSED_LOSS.at(
                 assigned.place,

@@ -100,7 +100,7 @@ class Losses(Family):
         # To add some up, and keep the rest apart, is to choose: say, each task's loss after its last step.
         is_chosen = taken > 1 and loss.alive >= 2 * len(own)
         is_last_of_several = is_latest and loss.stack and loss.runs >= 2 * taken * calls and not is_chosen
-        if loss.runs >= 2 * taken * self.run.calls.count:
+        if loss.runs >= 2 * taken * max(self.run.calls.count, self.run.gradients.steps):
             self._has_no_rival.add(loss)
         else:
             self._has_no_rival.discard(loss)

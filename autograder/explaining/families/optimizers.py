@@ -92,8 +92,11 @@ class Optimizers(Family):
             leaf for orphans in self._orphans.values() for leaf in orphans.leaves if not leaf.is_trained
         ]
         leaves = [leaf for leaf in leaves if not _was_passed_over(leaf, stepper)]
+        # An optimizer that steps for a model which never runs was the one meant, whatever their history.
+        steppers = (other for other in self.run.gradients.steppers() if other.steps or other is stepper)
+        is_in_place = not any(other.holds_a_spare_model for other in steppers)
         sign = (
-            by_their_history(leaves, stepper, update.at.stack)
+            by_their_history([x for x in leaves if is_in_place or x.joined_beside], stepper, update.at.stack)
             or self._by_the_loss(update)
             or self._by_the_model(leaves, update)
         )

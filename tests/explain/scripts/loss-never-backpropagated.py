@@ -165,3 +165,16 @@ for x in torch.randn(3, 4, 3):
     #+ scaler.scale(loss).backward()
     scaler.unscale_(opt)  # !
     scaler.step(opt); scaler.update()
+
+# === second_phase_without_backward
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(20, 4, 3):
+    optimizer.zero_grad()
+    net(x).abs().mean().backward()
+    optimizer.step()
+for x in torch.rand(6, 4, 3):
+    optimizer.zero_grad()
+    loss = net(x).square().mean()
+    #+ loss.backward()
+    optimizer.step()  # !

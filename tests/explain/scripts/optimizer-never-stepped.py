@@ -59,3 +59,15 @@ for x in torch.randn(6, 4, 3):
     #+ weights = net.parameters()
     for p in weights:
         p.data -= 0.1 * p.grad
+
+# === pretraining_without_a_step
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(6, 4, 3):
+    optimizer.zero_grad()
+    net(x).abs().mean().backward()  # !
+    #+ optimizer.step()
+for x in torch.rand(6, 4, 3):
+    optimizer.zero_grad()
+    net(x).square().mean().backward()
+    optimizer.step()

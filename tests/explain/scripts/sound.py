@@ -2235,3 +2235,26 @@ for x in torch.rand(3, 6, 3):
     optimizer.zero_grad()
     (-scores / scores.sum(1, keepdim=True) * experts(features).log_softmax(1)).sum().backward()
     optimizer.step()
+
+# === gradients_are_measured_before_training
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+importance = torch.zeros(1, 3)
+for x in torch.rand(6, 4, 3):
+    optimizer.zero_grad()
+    net(x).abs().mean().backward()
+    importance += net.weight.grad.square()
+for x in torch.rand(6, 4, 3):
+    optimizer.zero_grad()
+    net(x).square().mean().backward()
+    optimizer.step()
+
+# === backward_only_once_the_loss_is_large
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.01)
+for scale in range(9):
+    optimizer.zero_grad()
+    loss = net(torch.ones(4, 3)).square().mean() + scale
+    if scale > 5:
+        loss.backward()
+    optimizer.step()
