@@ -48,6 +48,9 @@ class Family:
     def data_assigned(self, leaf: Leaf, at: Event) -> None:
         """The user's code has set the `.data` of a parameter."""
 
+    def data_changed(self, tensor: Tensor, operation: str) -> None:
+        """The user's code has changed the result of a recorded operation, in place and through `.data`."""
+
     def met_own_memory(self, current: Tensor, other: Tensor, is_restored: bool) -> None:
         """A tensor has been compared with, or restored from, a tensor that is the same memory."""
 
@@ -59,6 +62,9 @@ class Family:
 
     def grad_clipped(self, leaf: Leaf, grad: Tensor | None) -> None:
         """The clipping has come to this leaf."""
+
+    def grad_edited(self, leaf: Leaf, grad: Tensor) -> None:
+        """The user's code has changed this gradient in place."""
 
     def grad_unscaled(self, leaf: Leaf) -> None:
         """A gradient scaler has come to this leaf, to take its scale out of the gradient."""

@@ -196,21 +196,26 @@ class Routing:
         if len(targets) != 1:
             return
         (target,) = targets
-        if function.__name__.startswith(("clamp", "clip")) and by_user():
-            self._clamped(target)
-        owner = self._run.writes.owner_of(target) if torch.is_grad_enabled() else target
+        owner = self._run.writes.owner_of(target)
+        self._edited(function.__name__, target if owner is None else owner, through_data=owner is not None)
+        if not torch.is_grad_enabled():
+            owner = target
+        elif owner is not None and function.__name__ == "__setitem__" and target.grad_fn is not None:
+            self._exits.hidden_behind_data(target, owner)
         if owner is None or not owner.requires_grad:
             self._operation(function, args, kwargs, target)
         elif function.__name__ == "copy_" and isinstance(args[1], Tensor) and args[1].grad_fn is not None:
             self._exits.written_into(args[1], owner, "copy_", caller_of_operation())
 
-    def _clamped(self, target: Tensor) -> None:
-        """That clips by hand, if it is the gradient that the program has just read."""
-        leaf, owner = self._last_read, self._run.writes.owner_of(target)
-        grad = target if owner is None else owner
-        if leaf and self._gradients.is_last_seen_grad(leaf, grad):
-            self._tell("clipping_began", False)
-            self._tell("grad_clipped", leaf, grad)
+    def _edited(self, operation: str, tensor: Tensor, through_data: bool) -> None:
+        if through_data and tensor.grad_fn is not None and by_user():
+            self._tell("data_changed", tensor, operation)
+        elif (leaf := self._last_read) and self._gradients.is_last_seen_grad(leaf, tensor) and by_user():
+            if operation.startswith(("clamp", "clip")):
+                self._tell("clipping_began", False)
+                self._tell("grad_clipped", leaf, tensor)
+            else:
+                self._tell("grad_edited", leaf, tensor)
 
     def _writes_by_keyword(self, function: Any, args: Arguments, kwargs: Keywords, result: Any) -> None:
         if kwargs.get("inplace") and isinstance(result, Tensor):

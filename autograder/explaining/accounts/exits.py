@@ -245,6 +245,12 @@ class Exits:
                 if found.receivers.setdefault(receiver.shape, receiver).reached >= 0:
                     found.receivers[receiver.shape] = receiver
 
+    def hidden_behind_data(self, alias: Tensor, owner: Tensor) -> None:
+        """`owner.data[index] = value` gives the value's graph to a passing alias, and not to the owner."""
+        if not owner.requires_grad and by_user():
+            exit = self._leave(self._timeline.site(), "data", ".data", [alias], None)
+            self.mark(owner, self.origins_of([owner]) | {exit})
+
     def gradient_taken(self, call: Call, leaves: Iterable[Leaf], by: Sequence[Any], results: Any) -> None:
         """A backward call has given gradients that have no graph."""
         found = self.at(

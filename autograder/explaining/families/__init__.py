@@ -19,6 +19,7 @@ from autograder.explaining.families.handover import Handover
 from autograder.explaining.families.idle_steps import IdleSteps
 from autograder.explaining.families.in_place import InPlace
 from autograder.explaining.families.intermediates import Intermediates
+from autograder.explaining.families.late_edits import LateEdits
 from autograder.explaining.families.leaks import Leaks
 from autograder.explaining.families.leaves import Leaves
 from autograder.explaining.families.listed_twice import ListedTwice
@@ -47,6 +48,7 @@ from autograder.explaining.families.unapplied import Unapplied
 from autograder.explaining.families.unkept import Unkept
 from autograder.explaining.families.unmarked import Unmarked
 from autograder.explaining.families.unreached import Unreached
+from autograder.explaining.families.unrecorded import Unrecorded
 from autograder.explaining.families.updates import Updates
 from autograder.explaining.families.wasted_phases import WastedPhases
 from autograder.explaining.families.zero_rates import ZeroRates
@@ -69,6 +71,7 @@ FAMILIES = (
     Codes,
     Recurrence,
     Intermediates,
+    Unrecorded,
     Flat,
     Stuck,
     Leaves,
@@ -95,6 +98,7 @@ FAMILIES = (
     Aliases,
     Snapshots,
     Clipping,
+    LateEdits,
     Retention,
     OutputsOnCtx,
     Leaks,

@@ -236,9 +236,9 @@ class Cuts(Family):
         if not origins and self.run.calls.repeats and exits.grad_off and not torch.is_grad_enabled():
             origins = frozenset({exits.at(*exits.grad_off, "")})
         origins = origins or exits.loose_numbers()
-        if root is not None and (replaced := self._replaced(root, raised)):
-            return replaced
         freeze = max((exit for exit in origins if exit.way == "frozen"), key=blame, default=None)
+        if root is not None and not freeze and (replaced := self._replaced(root, raised)):
+            return replaced
         cuts = [exit for exit in origins if exit.way != "frozen"]
         if freeze or self.run.gradients.frozen_at:
             cuts = [exit for exit in cuts if exit.leaves]  # as a mask made from data, the others lose nothing

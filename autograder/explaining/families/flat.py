@@ -55,10 +55,10 @@ class Flat(Family):
         if stamp.site in self._found or stamp.site in self._scored:
             return
         # A log-probability sets the sample against its mean, and that is a way for the gradient.
-        sources = set(map(_without_views, reach.operations[draw]))
+        sources = set(map(without_views, reach.operations[draw]))
         differences = (inputs for node, inputs in reach.operations.items() if operation_of(node) == "Sub")
         if any(
-            draw in (ends := set(map(_without_views, inputs))) and ends & sources for inputs in differences
+            draw in (ends := set(map(without_views, inputs))) and ends & sources for inputs in differences
         ):
             self._scored.add(stamp.site)
             return
@@ -89,7 +89,7 @@ def _is_flat(node: Node) -> bool:
     return operation_of(node) in ("Round", "Floor", "Ceil", "Trunc", "Sign") and function_of(node) is None
 
 
-def _without_views(node: Node) -> Node:
+def without_views(node: Node) -> Node:
     while is_view(node):
         (node,) = inputs_of(node)
     return node

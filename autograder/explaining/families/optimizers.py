@@ -100,6 +100,8 @@ class Optimizers(Family):
             or self._by_the_loss(update)
             or self._by_the_model(leaves, update)
         )
+        if sign and not sign.at and _has_a_later_double(stepper, self.run.gradients.steppers()):
+            return
         if sign and (key := sign.at[:1] or update.at.stack) not in self._found:
             self._found[key] = sign, None if update.applied else stepper, self._finding(sign, stepper, update)
 
@@ -279,6 +281,12 @@ class Optimizers(Family):
             unless="those parameters are meant to stay fixed",
             names=names,
         )
+
+
+def _has_a_later_double(stepper: Stepper, everyone: list[Stepper]) -> bool:
+    """Of two optimizers for the very same parameters, the second is the line that was copied."""
+    later = (other for other in everyone if other.last_added_to > stepper.last_added_to)
+    return any(other.leaves == stepper.leaves for other in later)
 
 
 def _layers_in(leaves: list[Leaf]) -> int:

@@ -72,8 +72,8 @@ def _use_by_a_peer(case: OldGraph) -> Site | None:
 def _asks_for_another_gradient(case: OldGraph, earlier: Call) -> bool:
     """Whether a loop takes several gradients of one forward pass, as for the rows of a Jacobian."""
     joint = case.joint
-    if case.has_new_forward():
-        return False
+    if case.has_new_forward():  # unless the earlier loss is itself a term of this one
+        return joint.built.was_root and earlier.at.site is not case.call.at.site
     if earlier.targets != case.call.targets or earlier.at.site is not case.call.at.site:
         return True
     if joint.built.passed is None:  # another output of the same forward pass

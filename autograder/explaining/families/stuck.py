@@ -9,10 +9,11 @@ from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import from_the_top
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.accounts.values import has_values
-from autograder.explaining.families.flat import ZERO_GRADIENT, worth_telling
+from autograder.explaining.families.flat import ZERO_GRADIENT, without_views, worth_telling
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, listed
 from autograder.internals.nodes import Node, is_plain, is_softmax_of_one, operation_of
+from autograder.measuring.graph import inputs_of
 from autograder.measuring.places import Place
 from autograder.measuring.reach import everything_under
 
@@ -25,6 +26,7 @@ class Stuck(Family):
         super().__init__(run)
         self._gates: dict[Site, tuple[int, Leaf] | None] = {}  # how often each was shut; None once it is not
         self._found: dict[Site, tuple[list[Leaf], Finding]] = {}
+        self._samples: dict[Site, list[Leaf]] = {}  # behind each one's mean: zero at every look
 
     def after_backward(self, backward: Backward) -> None:
         call = backward.call
@@ -34,12 +36,17 @@ class Stuck(Family):
             if stamp.site not in self._found and (source := _cancelled_by(node)):
                 leaves = list(map(self.run.gradients.leaf, everything_under([source]).leaves.values()))
                 self._found[stamp.site] = leaves, _cancelling(stamp.place, call.at.place)
+        self._note_scored_samples(backward)
         self._note_gates(backward)
         if call.number <= 2:
             self._note_lone_softmaxes(backward)
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
         yield from worth_telling(self.run, self._found.values())
+        samples = ((leaves, site) for site, leaves in self._samples.items() if leaves and not found)
+        yield from worth_telling(
+            self.run, ((leaves, _scored(site.place, leaves)) for leaves, site in samples)
+        )
         for site, (times, leaf) in ((site, seen) for site, seen in self._gates.items() if seen):
             if times >= _LOOKS_AT_A_GATE and leaf.is_trained and site.stack and not found:
                 yield ZERO_GRADIENT.at(
@@ -49,6 +56,18 @@ class Stuck(Family):
                     "Start it where the operation has a slope, or use a smooth one, such as `softplus`.",
                     unless="that gradient is zero for another reason, such as a term that is switched off",
                 )
+
+    def _note_scored_samples(self, backward: Backward) -> None:
+        """A variational loss has this difference too, and reaches the mean by other ways."""
+        for node, stamp in backward.stamps.items():
+            if not (mean := _added_and_taken_away(node)):
+                continue
+            tensors = everything_under([mean]).leaves.values()
+            zeros = (x for x in tensors if x.grad is not None and not has_values(x.grad))
+            leaves = list(map(self.run.gradients.leaf, zeros))
+            if backward.call.number > 1:  # a layer that starts at zero hides those before it only once
+                self._samples[stamp.site] = [x for x in self._samples.get(stamp.site, leaves) if x in leaves]
+                self.run.names_of(leaves)
 
     def _note_gates(self, backward: Backward) -> None:
         """A parameter that goes straight into `relu` or the like, and has never had a gradient but zero."""
@@ -93,6 +112,24 @@ def _cancelled_by(node: Node) -> Node | None:
                 under = everything_under([hard])
                 return None if added[0] in under.operations or added[0] in under.leaves else added[0]
     return None
+
+
+def _added_and_taken_away(node: Node) -> Node | None:
+    """The `mean` in `(mean + noise) - mean`, which `log_prob` computes for the result of `rsample`."""
+    if not is_plain(node, "Sub") or len(sides := inputs_of(node)) != 2:
+        return None
+    sample, mean = map(without_views, sides)
+    return mean if is_plain(sample, "Add") and mean in map(without_views, inputs_of(sample)) else None
+
+
+def _scored(place: Place, leaves: list[Leaf]) -> Finding:
+    return ZERO_GRADIENT.at(
+        place,
+        "This line compares a sample with its own mean, and both have that mean's graph. The two gradients "
+        f"cancel, and that of {listed(leaf.name for leaf in leaves)} was zero at every look.",
+        "For a policy gradient, draw with `sample()`, or detach the sample before `log_prob`.",
+        unless="that gradient is zero for another reason",
+    )
 
 
 def _cancelling(place: Place, call: Place) -> Finding:

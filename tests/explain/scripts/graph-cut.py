@@ -1161,3 +1161,14 @@ with torch.no_grad():  # !-
 #+ if True:
     potential = layer(torch.rand(4, 3))
 Spike.apply(potential).mean().backward()
+
+# === memory_filled_through_data
+updater, head = nn.GRUCell(3, 3), nn.Linear(3, 1)
+optimizer = torch.optim.SGD([*updater.parameters(), *head.parameters()], lr=0.1)
+for messages in torch.rand(4, 2, 3):
+    memory = torch.zeros(5, 3)
+    memory.data[[0, 2]] = updater(messages)  # !-
+    #+ memory[[0, 2]] = updater(messages)
+    optimizer.zero_grad()
+    head(memory).square().mean().backward()
+    optimizer.step()

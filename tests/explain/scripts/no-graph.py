@@ -170,3 +170,18 @@ for batch in (torch.ones(2, 2), []):
     loss = sum(net(x).sum() for x in batch)
     #+ if not torch.is_tensor(loss): continue
     loss.backward()  # !
+
+# === sampler_leaves_the_model_frozen
+energy = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(energy.parameters(), lr=0.1)
+def sample(x):
+    energy.requires_grad_(False)  # !
+    x.requires_grad_()
+    for _ in range(3):
+        energy(x).sum().backward()
+        x.data -= 0.1 * x.grad
+        x.grad.zero_()
+    #+ energy.requires_grad_(True)
+    return x.detach()
+energy(sample(torch.rand(4, 3))).mean().backward()
+optimizer.step()

@@ -71,3 +71,14 @@ for x in torch.rand(6, 4, 3):
     optimizer.zero_grad()
     net(x).square().mean().backward()
     optimizer.step()
+
+# === clipped_by_a_library_and_never_applied
+library = {"torch": torch}
+exec(compile("def clip_grads(ps):\n    torch.nn.utils.clip_grad_norm_([p for p in ps if p.grad is not None], 1)", torch.__path__[0] + "_loops.py", "exec"), library)
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(6, 4, 3):
+    net(x).square().mean().backward()  # !
+    library["clip_grads"](net.parameters())
+    #+ optimizer.step()
+    optimizer.zero_grad()

@@ -159,3 +159,20 @@ x = torch.randn(4, 3, requires_grad=True)
 (normal,) = torch.autograd.grad(net(x).sum(), x, create_graph=True, retain_graph=False)  # !-
 #+ (normal,) = torch.autograd.grad(net(x).sum(), x, create_graph=True)
 (normal.norm(dim=1) - 1).pow(2).mean().backward()
+
+# === replayed_loss_is_added_to_the_next
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+def loss_of(x):
+    return net(x).square().mean()
+for step, x in enumerate(torch.rand(4, 4, 3)):
+    optimizer.zero_grad()
+    if step:
+        for old in torch.rand(2, 4, 3):
+            replayed = loss_of(old)
+            replayed.backward()  # !-
+    loss = loss_of(x)
+    if step:
+        loss = loss + 0.5 * replayed
+    loss.backward()
+    optimizer.step()

@@ -2258,3 +2258,33 @@ for scale in range(9):
     if scale > 5:
         loss.backward()
     optimizer.step()
+
+# === rounded_through_data
+net = nn.Linear(3, 3)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(3, 4, 3):
+    hidden = net(x)
+    hidden.data.mul_(16).round_().div_(16)
+    optimizer.zero_grad()
+    (hidden - 0.5).square().mean().backward()
+    optimizer.step()
+
+# === spent_gradient_is_squared_for_a_statistic
+net, fisher = nn.Linear(3, 1), torch.zeros(1, 3)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(5, 4, 3):
+    optimizer.zero_grad()
+    net(x).square().mean().backward()
+    optimizer.step()
+    fisher += net.weight.grad.pow_(2)
+
+# === variational_loss_scores_its_own_sample
+encoder, decoder = nn.Linear(3, 2), nn.Linear(2, 3)
+optimizer = torch.optim.Adam([*encoder.parameters(), *decoder.parameters()])
+nn.init.zeros_(decoder.weight)
+for x in torch.rand(5, 4, 3):
+    posterior = torch.distributions.Normal(encoder(x), 0.5)
+    z = posterior.rsample()
+    optimizer.zero_grad()
+    ((decoder(z) - x).square().sum() + posterior.log_prob(z).sum()).backward()
+    optimizer.step()

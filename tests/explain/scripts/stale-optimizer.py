@@ -746,3 +746,26 @@ for epoch in range(2):
     train(first, second, first_opt)
     train(second, first, first_opt)  # !-
     #+ train(second, first, second_opt)
+
+# === second_optimizer_copied_from_the_first
+model = nn.ModuleDict({"encoder": nn.Linear(3, 8), "first": nn.Linear(8, 3), "second": nn.Linear(8, 3)})
+encoder, first, second = model.values()
+one = torch.optim.Adam([*encoder.parameters(), *first.parameters()])
+two = torch.optim.Adam([*encoder.parameters(), *first.parameters()])  # !-
+#+ two = torch.optim.Adam([*encoder.parameters(), *second.parameters()])
+for x in torch.rand(4, 4, 3):
+    for optimizer, sign in ((one, 1), (two, -1)):
+        optimizer.zero_grad()
+        (sign * (second(encoder(first(encoder(x)))) - x).square().mean()).backward()
+        optimizer.step()
+
+# === copied_after_its_optimizer_was_built_and_thawed
+net = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1))
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)  # !
+net = copy.deepcopy(net)  # !-
+for x in torch.rand(4, 4, 3):
+    net.requires_grad_(False)
+    net.requires_grad_(True)
+    optimizer.zero_grad()
+    net(x).square().mean().backward()
+    optimizer.step()

@@ -69,3 +69,14 @@ for x in torch.randn(6, 4, 3):
     for old, new in zip(average.parameters(), net.parameters()):
         old.data.mul(0.9).add_(new.data, alpha=0.1)  # !-
         #+ old.data.mul_(0.9).add_(new.data, alpha=0.1)
+
+# === gradient_masked_after_the_step
+# advice: before `step()`
+net, mask = nn.Linear(3, 1), torch.tensor([1.0, 0.0, 1.0])
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(4, 4, 3):
+    optimizer.zero_grad()
+    net(x).square().mean().backward()
+    optimizer.step()  # -
+    net.weight.grad.data.mul_(mask)  # !
+    #+ optimizer.step()

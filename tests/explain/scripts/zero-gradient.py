@@ -59,3 +59,16 @@ for x in torch.randn(9, 4, 3):
     out = net(x) + torch.relu(drag) * x[:, :1]  # !-
     #+ out = net(x) + F.softplus(drag) * x[:, :1]
     opt.zero_grad(); (out - 1).pow(2).mean().backward(); opt.step()
+
+# === policy_gradient_of_a_reparameterised_sample
+# advice: draw with `sample()`
+policy = nn.Linear(3, 2)
+optimizer = torch.optim.Adam(policy.parameters())
+for states in torch.rand(4, 5, 3):
+    actions_from = torch.distributions.Normal(policy(states).tanh(), 0.1)
+    actions = actions_from.rsample()  # -
+    #+ actions = actions_from.sample()
+    log_chance = actions_from.log_prob(actions)  # !
+    optimizer.zero_grad()
+    (-log_chance * torch.rand(5, 1)).mean().backward()
+    optimizer.step()
