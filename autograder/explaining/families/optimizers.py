@@ -100,8 +100,6 @@ class Optimizers(Family):
             or self._by_the_loss(update)
             or self._by_the_model(leaves, update)
         )
-        if sign and not sign.at and _has_a_later_double(stepper, self.run.gradients.steppers()):
-            return
         if sign and (key := sign.at[:1] or update.at.stack) not in self._found:
             self._found[key] = sign, None if update.applied else stepper, self._finding(sign, stepper, update)
 
@@ -208,6 +206,8 @@ class Optimizers(Family):
     def _by_the_model(self, leaves: list[Leaf], update: Update) -> Sign | None:
         """By where the program keeps them. That takes a search, so it is asked once for each step."""
         if update.at.site in self._searched or not (leaves and update.applied):
+            return None
+        if update.stepper and _has_a_later_double(update.stepper, self.run.gradients.steppers()):
             return None
         self._searched.add(update.at.site)
         self.run.names_of(leaf for leaf in leaves if leaf.is_parameter)
