@@ -88,15 +88,23 @@ def dropping_result(stack: Stack, method: str) -> Place | None:
 
 
 def naming_only(stack: Stack, method: str) -> Place | None:
-    """The statement `x.method`, with no call, in one of these lines' functions."""
+    """The statement `x.method`, with no call, in one of these lines' functions or in a hook of that name."""
     for place in stack:
         for node in nodes_in(place.file):
             match node:
                 case ast.Expr(value=ast.Attribute(attr=name)) if name == method:
                     found = replace(place, line=node.lineno, source=place_in(place.file, node.lineno).source)
-                    if _function_around(found) is _function_around(place):
+                    function = _function_around(found)
+                    if function is _function_around(place):
                         return found
+                    if function and function.name.endswith(method):
+                        return replace(found, function=function.name)
     return None
+
+
+def past_factories(stack: Stack) -> Place:
+    """The first line that does not just hand its function's argument on, as `lambda ps: Adam(ps)` does."""
+    return next((place for place in stack if not _hands_on_an_argument(place)), innermost(stack[-1:]))
 
 
 def nearest_call(stack: Stack, method: str) -> Place | None:
@@ -180,6 +188,17 @@ def _is_in_branch_without(line: int, other: Place) -> bool:
     branches = (branch for test in tests for branch in (test.body, test.orelse) if branch)
     spans = (range(branch[0].lineno, lines_of(branch[-1]).stop) for branch in branches)
     return any(line in span and other.line not in span for span in spans)
+
+
+def _hands_on_an_argument(place: Place) -> bool:
+    for node in nodes_in(place.file):
+        match node:
+            case ast.Lambda(body=call) | ast.Return(value=call) if place.line in lines_of(node):
+                function = node if isinstance(node, ast.Lambda) else _function_around(place)
+                given = {argument.arg for argument in function.args.args} if function else set()
+                if isinstance(call, ast.Call) and call.args and getattr(call.args[0], "id", "") in given:
+                    return True
+    return False
 
 
 def _only_wraps(function: ast.FunctionDef | None) -> bool:

@@ -205,6 +205,7 @@ class Gradients:
     def optimizer_applies(self, optimizer: Optimizer, at: Event) -> Update:
         stepper = self.stepper(optimizer)
         if not stepper.steps:
+            stepper.needs_gradients = type(optimizer).__module__.startswith("torch.")
             stepper.began_empty = not _has_state(optimizer)
             stepper.is_scheduled = any(group.get("initial_lr") for group in optimizer.param_groups)
         if not stepper.has_had_a_rate:

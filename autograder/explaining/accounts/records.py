@@ -102,6 +102,7 @@ class Stepper:
     began_empty: bool = False  # no state had been loaded into it when it first stepped
     averages_steps: bool = False  # it keeps state from step to step, such as momentum
     is_linear: bool = False  # its step for a sum of gradients is the sum of its steps for each
+    needs_gradients: bool = True  # as PyTorch's own do; another may move its parameters without any
     has_had_a_rate: bool = False  # a learning rate other than 0, at a step
     is_scheduled: bool = False
     last_added_to: int = 0  # the clock of its latest group

@@ -13,6 +13,7 @@ from autograder.explaining.findings import Finding
 from autograder.explaining.holders import describe
 from autograder.explaining.models import HIDDEN, REGISTER_THEM, hidden_from, model_on
 from autograder.explaining.source import past_switches
+from autograder.measuring.variables import locals_of
 
 
 class EmptyOptimizers(Family):
@@ -48,10 +49,14 @@ class EmptyOptimizers(Family):
             x.requires_grad for x in parameters
         ):
             return None
+        # The nearest model is the likeliest to be the optimizer's.
+        values = (value for frame in failure.frames for value in locals_of(frame).values())
+        nearest = (x for value in values if issubclass(type(value), nn.Module) for x in value.parameters())
+        freeze = next(filter(None, (gradients.leaf(x).frozen_at for x in nearest)), gradients.frozen_at)
         return NO_GRAPH.at(
-            past_switches(gradients.frozen_at.stack),
-            "After this line every parameter is frozen. So a filter on `requires_grad` leaves nothing for "
-            "the optimizer.",
+            past_switches(freeze.stack),
+            "This line froze parameters, and none is left that requires grad. So a filter on "
+            "`requires_grad` leaves nothing for the optimizer.",
             "Call `requires_grad_(True)` on what should learn, before the optimizer is built.",
             (failure.place, "raised"),
         )

@@ -49,7 +49,7 @@ class IdleSteps(Family):
 
     def before_update(self, update: Update) -> None:
         stepper, step = update.stepper, update.at
-        if not (stepper and stepper.idle_steps):
+        if not (stepper and stepper.idle_steps) or self._may_need_none(stepper):
             self._working.add(step.site)
         elif step.site not in self._working:
             self._idle[step.site] += 1
@@ -71,6 +71,10 @@ class IdleSteps(Family):
             is_by_hand = any(leaf.is_updated_by_hand for leaf in stepper.leaves)
             if is_in_vain and step not in self._working and not is_by_hand:
                 yield finding
+
+    def _may_need_none(self, stepper: Stepper) -> bool:
+        """As a proximal step does, after another optimizer has applied the gradient."""
+        return not stepper.needs_gradients and any(leaf.was_applied for leaf in stepper.leaves)
 
     def _why_idle(self, stepper: Stepper, step: Stack) -> Finding | None:
         has_never_worked = stepper.idle_steps > stepper.steps

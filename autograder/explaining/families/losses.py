@@ -35,6 +35,7 @@ class _Scalar:
     next_call: Event | None = None  # in the same iteration
     next_step: Event | None = None
     terms: list[Site] = field(default_factory=list)
+    has_a_spent_term: bool = False  # so it comes too late for a backward call, and is there to be printed
     loss_functions: set[str] = field(default_factory=set)
     forward: set[Site] = field(default_factory=set)  # where parameters went into it
     leaves: list[Leaf] = field(default_factory=list)
@@ -66,6 +67,7 @@ class Losses(Family):
         if deserves_a_look(record.rounds):  # a term may join the sum later
             terms, under = terms_of(scalar.grad_fn), everything_under([scalar.grad_fn])
             record.terms = [run.nodes.stamp(term).site for term in terms]
+            record.has_a_spent_term = any(run.nodes.stamp(term).freed_by for term in terms)
             record.loss_functions = set(map(operation_of, filter(is_loss_function, terms)))
             record.forward = {stamp.site for stamp in map(run.nodes.stamp, under.operations) if stamp.weight}
             record.leaves = list(map(run.gradients.leaf, under.leaves.values()))
@@ -170,7 +172,9 @@ class Losses(Family):
 
     def _is_passed_over(self, record: _Scalar) -> Finding | None:
         has_more = not all(site.backpropagated for site in record.terms)
-        is_larger_sum = has_more and not self._loss_terms.isdisjoint(record.terms)
+        is_larger_sum = (
+            has_more and not record.has_a_spent_term and not self._loss_terms.isdisjoint(record.terms)
+        )
         is_separate = bool(record.loss_functions - self._trained_with and record.forward) and not any(
             site.backpropagated for site in record.forward
         )

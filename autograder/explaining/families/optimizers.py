@@ -32,6 +32,7 @@ from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, Related, first_of_each, innermost, listed
 from autograder.explaining.holders import describe
 from autograder.explaining.models import HIDDEN, REGISTER_THEM, by_model, hidden_from
+from autograder.explaining.source import past_factories
 from autograder.internals.nodes import returns_scalar
 from autograder.measuring.places import Place, Stack
 from autograder.measuring.reach import everything_under
@@ -264,6 +265,7 @@ class Optimizers(Family):
 
     def _finding(self, sign: Sign, stepper: Stepper, update: Update) -> Finding:
         names, built = self.run.names_of(sign.leaves), stepper.built.stack if stepper.built else ()
+        built = (past_factories(built),) if built else ()
         made = sign.leaves[0].made_at
         by_line: dict[Place | None, list[str]] = defaultdict(list)
         for leaf, name in zip(sign.leaves, names, strict=True):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
+from torch.optim import Optimizer
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
@@ -93,9 +94,7 @@ class Scalers(Family):
         if failure.says(
             "is being called after step()", "step() has already been called since the last update()"
         ):
-            message = "This optimizer has stepped through the scaler, which has not been updated since."
-            fix = "Call `scaler.update()` once in each iteration, after the last `scaler.step(...)`."
-            yield SCALER.at(failure.place, message, fix)
+            yield self._not_updated(failure)
         elif failure.says("unscale_() has already been called on this optimizer"):
             message = "This optimizer's gradients have been unscaled already, since the scaler's last update."
             fix = "Unscale once for each step: after its last backward call, and not after each micro-batch."
@@ -107,6 +106,19 @@ class Scalers(Family):
             yield HALF_SCALED.at(call.at.place, message, _SCALE_IT, (failure.place, "raised"))
         elif failure.says("Attempting to unscale FP16 gradients"):
             yield self._in_half(failure)
+
+    def _not_updated(self, failure: Failure) -> Finding:
+        optimizer, latest = failure.argument(Optimizer), self.run.gradients.latest
+        steps = self.run.gradients.stepper(optimizer).recent if optimizer else ()
+        # After a new backward call, what is missing belongs after the earlier step.
+        earlier = [step.place for step in steps if latest and step.clock < latest.at.clock and step.stack]
+        place = earlier[-1] if earlier and len(earlier) == len(steps) else failure.place
+        return SCALER.at(
+            place,
+            "This optimizer has stepped through the scaler, which has not been updated since.",
+            "Call `scaler.update()` once in each iteration, after the last `scaler.step(...)`.",
+            (failure.place if failure.place != place else None, "raised"),
+        )
 
     def _in_half(self, failure: Failure) -> Finding:
         leaves = [x for tensor, x in self.run.gradients.leaves.items() if x.stepper and _is_in_half(tensor)]

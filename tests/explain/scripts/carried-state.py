@@ -361,3 +361,16 @@ for x in torch.randn(4, 5, 2, 3):
     #+ c = c.detach()
     out, (h, c) = lstm(x, (h, c))
     opt.zero_grad(); out.pow(2).mean().backward(); opt.step()
+
+# === states_in_a_list_with_a_dropped_detach
+cell, states = nn.GRUCell(3, 3), []
+states.append(torch.zeros(4, 3))
+optimizer = torch.optim.SGD(cell.parameters(), lr=0.1)
+for x in torch.rand(3, 4, 3):
+    for h in states:
+        h.detach()  # !-
+        #+ h.detach_()
+    optimizer.zero_grad()
+    states[0] = cell(x, states[0])
+    states[0].sum().backward()
+    optimizer.step()

@@ -306,3 +306,25 @@ for x in torch.randn(12, 4, 3):
     scaler.scale(loss).backward()  # !
     scaler.step(opt)
     scaler.update()
+
+# === hook_names_zero_grad_without_calling_it
+def optimizer_zero_grad(optimizer):
+    optimizer.zero_grad  # !-
+    #+ optimizer.zero_grad()
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(3, 4, 3):
+    optimizer_zero_grad(optimizer)
+    net(x).square().mean().backward()
+    optimizer.step()
+
+# === noise_is_read_at_each_replay_and_never_cleared
+net, shift = nn.Linear(3, 1), torch.zeros(4, 3)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+noise = torch.zeros(4, 3, requires_grad=True)
+for x in torch.rand(6, 4, 3):
+    optimizer.zero_grad()
+    #+ noise.grad = None
+    net(x + noise + shift).square().mean().backward()  # !
+    shift += 0.01 * noise.grad.sign()
+    optimizer.step()

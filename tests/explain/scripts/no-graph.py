@@ -185,3 +185,15 @@ def sample(x):
     return x.detach()
 energy(sample(torch.rand(4, 3))).mean().backward()
 optimizer.step()
+
+# === shallow_copy_is_frozen_before_the_server
+def train(net):
+    return torch.optim.SGD([p for p in net.parameters() if p.requires_grad], lr=0.1)
+def federate():
+    clients, server = {"a": nn.Linear(3, 1)}, nn.Linear(3, 1)
+    old = clients.copy()  # -
+    #+ old = copy.deepcopy(clients)
+    old["a"].requires_grad_(False)  # !
+    server.requires_grad_(False)
+    train(clients["a"])
+federate()

@@ -17,3 +17,13 @@ for batch in torch.randn(3, 2, 4, 3):
         scaler.unscale_(opt)  # !-
     #+ scaler.unscale_(opt)
     scaler.step(opt); scaler.update(); opt.zero_grad()
+
+# === update_missing_before_the_next_unscaling
+net, scaler = nn.Linear(3, 1), torch.amp.GradScaler("cpu", init_scale=2.0)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(3, 4, 3):
+    optimizer.zero_grad()
+    scaler.scale(net(x).square().mean()).backward()
+    scaler.unscale_(optimizer)
+    scaler.step(optimizer)  # !
+    #+ scaler.update()

@@ -2288,3 +2288,34 @@ for x in torch.rand(5, 4, 3):
     optimizer.zero_grad()
     ((decoder(z) - x).square().sum() + posterior.log_prob(z).sum()).backward()
     optimizer.step()
+
+# === proximal_step_needs_no_gradient
+class Shrink(torch.optim.Optimizer):
+    def __init__(self, parameters):
+        super().__init__(parameters, {})
+    def step(self):
+        for p in self.param_groups[0]["params"]:
+            p.data = F.softshrink(p.data, 0.001)
+weight = nn.Parameter(torch.rand(3, 3))
+descent, shrink = torch.optim.SGD([weight], lr=0.1), Shrink([weight])
+for x in torch.rand(6, 4, 3):
+    descent.zero_grad()
+    (x @ weight).square().mean().backward()
+    descent.step()
+    size = weight.abs().sum()
+    shrink.zero_grad()
+    shrink.step()
+
+# === objective_is_summed_for_the_log_after_its_step
+first, second = nn.Linear(3, 1), nn.Linear(3, 1)
+optimizers = [torch.optim.SGD(net.parameters(), lr=0.1) for net in (first, second)]
+for x in torch.rand(5, 4, 3):
+    optimizers[0].zero_grad()
+    fit = first(x).square().mean()
+    size = first.weight.abs().sum()
+    fit.backward()
+    optimizers[0].step()
+    objective = fit + 0.1 * size
+    optimizers[1].zero_grad()
+    second(x).square().mean().backward()
+    optimizers[1].step()

@@ -769,3 +769,19 @@ for x in torch.rand(4, 4, 3):
     optimizer.zero_grad()
     net(x).square().mean().backward()
     optimizer.step()
+
+# === a_factory_is_given_too_few
+class Policy(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.net, self.log_std = nn.Linear(3, 2), nn.Parameter(torch.zeros(2))
+    def forward(self, x):
+        return self.net(x) * self.log_std.exp()
+new_optimizer = lambda parameters: torch.optim.Adam(parameters)
+policy = Policy()
+optimizer = new_optimizer(policy.net.parameters())  # !-
+#+ optimizer = new_optimizer(policy.parameters())
+for x in torch.rand(3, 4, 3):
+    optimizer.zero_grad()
+    policy(x).square().mean().backward()
+    optimizer.step()
