@@ -5,10 +5,10 @@ from typing import Any
 
 from torch import Tensor
 
-from autograder.explaining.accounts.operands import tensors_in
+from autograder.explaining.accounts.operands import Arguments, Keywords, tensors_in
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Event
-from autograder.explaining.routing import Arguments, Keywords, Routing, targets_of
+from autograder.explaining.routing import Routing, targets_of
 from autograder.internals.operations import Observer, is_in_place, name_of
 
 

@@ -54,8 +54,8 @@ class Routine:
         self._grad_off_at: tuple[CodeType, int] | None = None  # the latest line to turn it off
 
     def skips_backward(self, request: EngineCall, site: Site) -> bool:
-        if self._grad_off_at and not (torch.is_grad_enabled() or self._run.exits.grad_off):
-            self._run.exits.grad_off = Site((place_at(*self._grad_off_at),)), "no_grad"
+        if self._grad_off_at and not (torch.is_grad_enabled() or self._run.exits.grad_mode.off):
+            self._run.exits.grad_mode.off = Site((place_at(*self._grad_off_at),)), "no_grad"
         is_plain = request.accumulates and not (request.keep_graph or request.inputs)
         is_routine = is_plain and self._repeats_itself(id(site))
         if not is_routine or self.is_resting and not all(map(is_seen_to_be_finite, request.roots)):

@@ -9,13 +9,20 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from autograder.explaining.accounts.operands import by_user, has_graph, has_shape_of, tensors_in
-from autograder.explaining.accounts.records import Leaf
+from autograder.explaining.accounts.operands import (
+    Arguments,
+    Keywords,
+    by_user,
+    has_graph,
+    has_shape_of,
+    tensors_in,
+)
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import MODULE_FILE, Site
 from autograder.explaining.accounts.ways_out import NONE, Constant
+from autograder.explaining.grad_routing import GradRouting
 from autograder.internals.births import keep_noting
-from autograder.internals.clipping import CLIPPING_MODULE, clipping_bound
+from autograder.internals.clipping import clipping_bound
 from autograder.internals.notices import asker_for_grad_mode
 from autograder.internals.operations import (
     SET_GRAD_MODE,
@@ -26,9 +33,6 @@ from autograder.internals.operations import (
     version_of,
 )
 from autograder.measuring.graph import memory_of
-
-Arguments = tuple[Any, ...]
-Keywords = dict[str, Any]
 
 # PyTorch's functions, by what they do with their operands.
 ADDITIONS = {"add", "radd", "iadd", "sub", "rsub", "isub", "stack"}
@@ -43,7 +47,6 @@ _SHAPE_FROM_SECOND = {"to", "type_as", "view_as", "expand_as", "reshape_as"}
 _VIEW_ATTRIBUTES = {"get T", "get mT", "get H", "get mH", "get real", "get imag"}
 _COLLECTIVES = ("all_gather", "all_to_all", "reduce_scatter")  # each fills its first argument from its second
 _COLLECTIVES_MODULE = "torch.distributed.distributed_c10d"
-_LOOK_AT_GRADIENTS = {"register_hook", "retain_grad", "register_post_accumulate_grad_hook"}
 
 
 class Routing:
@@ -52,7 +55,7 @@ class Routing:
     def __init__(self, run: Run, tell: Callable[..., None], on_limit: Callable[[], None]) -> None:
         self.limit = -1  # the number of operations at which `on_limit` is called
         self._on_limit = on_limit
-        self._last_read: Leaf | None = None  # whose `.grad`
+        self._grads = GradRouting(run, tell)
         self._run, self._tell = run, tell
         self._timeline, self._nodes, self._gradients, self._exits = (
             run.timeline,
@@ -67,14 +70,10 @@ class Routing:
             **dict.fromkeys(_VIEW_ATTRIBUTES, self._operation),
             "get data": self._data_read,
             "set data": self._data_set,
-            "get grad": self._grad_read,
-            "set grad": self._grad_set,
-            "set requires_grad": self._flag_set,
-            "requires_grad_": self._flag_set,
             "detach": self._detach,
             **dict.fromkeys(_TO_NUMBERS, self._to_numbers),
             **dict.fromkeys(_COPIES, self._copy),
-            **dict.fromkeys(_LOOK_AT_GRADIENTS, self._hook_added),
+            **self._grads.observers(),
         }
         if function is SET_GRAD_MODE:
             return self._grad_mode_set
@@ -97,7 +96,7 @@ class Routing:
         if kwargs:
             args = (*args, *kwargs.values())
             self._writes_by_keyword(function, args, kwargs, result)
-        if self._exits.arrays_given_in == self._timeline.iteration:
+        if self._exits.loose.arrays_given_in == self._timeline.iteration:
             self._exits.adopt_from_numpy(tensors_in(args))
         output = result[0] if isinstance(result, (tuple, list)) and result else result
         if isinstance(output, Tensor):
@@ -113,7 +112,7 @@ class Routing:
                 if self._exits.origins.by_id and name.strip("_") in DIFFERENCES and len(args) > 1:
                     self._check_memory(*args[:2], is_restored=False)
                 if output.is_inference() and torch.is_inference_mode_enabled():
-                    off = self._exits.grad_off
+                    off = self._exits.grad_mode.off
                     self._run.writes.made_for_inference(output, off[0] if off else None)
             if args and args[0] is not output and self._is_weight(args[0]) and _is_remade(args[0], output):
                 self._tell("weight_transformed", function.__name__, caller_of_operation())
@@ -157,7 +156,7 @@ class Routing:
                     origins[id(tensor)] = NONE
         if len(args) == 2 and type(args[1]) is float and name in ADDITIONS:
             constants += [
-                Constant(found, name, True, True) for found in exits.behind_addend(stamp.site, args[1])
+                Constant(found, name, True, True) for found in exits.loose.behind_addend(stamp.site, args[1])
             ]
         if constants:
             stamp.constants, stamp.is_a_time_step = tuple(constants), _is_a_time_step(name, args)
@@ -197,7 +196,9 @@ class Routing:
             return
         (target,) = targets
         owner = self._run.writes.owner_of(target)
-        self._edited(function.__name__, target if owner is None else owner, through_data=owner is not None)
+        if owner is not None and owner.grad_fn is not None and by_user():
+            self._tell("data_changed", owner, function.__name__)
+        self._grads.written(target if owner is None else owner, function.__name__)
         if not torch.is_grad_enabled():
             owner = target
         elif owner is not None and function.__name__ == "__setitem__" and target.grad_fn is not None:
@@ -206,16 +207,6 @@ class Routing:
             self._operation(function, args, kwargs, target)
         elif function.__name__ == "copy_" and isinstance(args[1], Tensor) and args[1].grad_fn is not None:
             self._exits.written_into(args[1], owner, "copy_", caller_of_operation())
-
-    def _edited(self, operation: str, tensor: Tensor, through_data: bool) -> None:
-        if through_data and tensor.grad_fn is not None and by_user():
-            self._tell("data_changed", tensor, operation)
-        elif (leaf := self._last_read) and self._gradients.is_last_seen_grad(leaf, tensor) and by_user():
-            if operation.startswith(("clamp", "clip")):
-                self._tell("clipping_began", False)
-                self._tell("grad_clipped", leaf, tensor)
-            else:
-                self._tell("grad_edited", leaf, tensor)
 
     def _writes_by_keyword(self, function: Any, args: Arguments, kwargs: Keywords, result: Any) -> None:
         if kwargs.get("inplace") and isinstance(result, Tensor):
@@ -286,7 +277,7 @@ class Routing:
         is_method = function.__name__ == "new_tensor"
         data = args[is_method] if len(args) > is_method else kwargs.get("data")
         self._exits.copied(data, ".new_tensor" if is_method else f"torch.{function.__name__}", result)
-        if result.is_inference() and (off := self._exits.grad_off):
+        if result.is_inference() and (off := self._exits.grad_mode.off):
             self._run.writes.made_for_inference(result, off[0])
 
     def _collective(self, function: Any, args: Arguments, _kwargs: Keywords, _result: Any) -> None:
@@ -295,61 +286,9 @@ class Routing:
 
     def _grad_mode_set(self, _function: Any, args: Arguments, _kwargs: Keywords, _result: Any) -> None:
         caller, restores = asker_for_grad_mode(caller_of_operation())
-        self._exits.grad_mode_set(caller, args[0], restores)
+        self._exits.grad_mode.switched(caller, args[0], restores)
         if not args[0] and (bound := clipping_bound(caller)) is not None:
             self._tell("clipping_began", math.isinf(bound))
-
-    # Gradients
-
-    def _grad_read(self, _function: Any, args: Arguments, _kwargs: Keywords, grad: Any) -> None:
-        caller = caller_of_operation().f_globals.get("__name__", "")
-        if caller == CLIPPING_MODULE:
-            self._tell("grad_clipped", self._gradients.leaf(args[0]), grad)
-        elif caller.startswith("torch.amp."):
-            self._tell("grad_unscaled", self._gradients.leaf(args[0]))
-        if caller.startswith("torch.") and not caller.startswith("torch.amp."):
-            return  # clearing and clipping are no use of a gradient; a scaler's look at it may end in a skip
-        if "clip_grad" in caller_of_operation().f_code.co_qualname and not by_user():
-            return  # nor is a library's own clipping, such as Accelerate's
-        if grad is None:
-            if by_user():
-                self._tell("grad_missing", args[0])
-        elif (leaf := self._gradients.leaves.get(args[0])) and (call := leaf.fed_by):
-            leaf.grad_was_read = call.was_read = True
-            self._last_read = leaf
-            if by_user() and (found := self._exits.all.get((call.at.site, "gradient"))):
-                self._exits.mark(grad, frozenset({found}))
-        elif self._run.calls.latest:  # of a tensor that retains its gradient
-            self._run.calls.latest.was_read = True
-
-    def _grad_set(self, _function: Any, args: Arguments, _kwargs: Keywords, _result: Any) -> None:
-        self._run.writes.trail += args[1] is None
-        if (leaf := self._gradients.leaves.get(args[0])) is None:
-            return
-        if args[1] is not None and not leaf.stepper and by_user():
-            self._gradients.assigned_in_vain = self._timeline.site()
-        elif args[1] is not None and self._run.calls.latest and by_user():
-            self._gradients.assigned(leaf, args[1], self._run.calls.latest)
-        if args[1] is None and leaf.stepper:
-            self._gradients.clearing_began(leaf.stepper)
-        if args[1] is None and leaf.waiting:
-            self._gradients.cleared(leaf, self._timeline.site(), by_user())
-        elif args[1] is None or not leaf.waiting:
-            leaf.spent_by = None
-
-    def _hook_added(self, _function: Any, args: Arguments, _kwargs: Keywords, _result: Any) -> None:
-        self._gradients.are_hooked = True
-
-    def _flag_set(self, _function: Any, args: Arguments, _kwargs: Keywords, _result: Any) -> None:
-        tensor = args[0]
-        if not tensor.requires_grad:
-            if isinstance(tensor, nn.Parameter):
-                self._gradients.froze(leaf := self._gradients.leaf(tensor))
-                self._gradients.frozen_at = leaf.frozen_at
-            elif (known := self._gradients.leaves.get(tensor)) and known.stepper:
-                self._gradients.froze(known)
-        elif tensor.grad_fn is None:
-            self._gradients.leaf(tensor).marked = self._timeline.now()
 
 
 def _is_a_time_step(name: str, args: Arguments) -> bool:

@@ -70,7 +70,7 @@ class Steps:
     def _watched(self, closure: Callable[..., Any], optimizer: Optimizer, site: Site) -> Callable[..., Any]:
         """The optimizer uses the gradients of each evaluation."""
         evaluated = self._run.gaps.guarded(lambda: self._apply(optimizer, self._run.timeline.now(site)))
-        grad_mode_set = self._run.gaps.guarded(self._run.exits.grad_mode_set)
+        grad_mode_set = self._run.gaps.guarded(self._run.exits.grad_mode.switched)
 
         @wraps(closure)
         def watched(*args: Any, **kwargs: Any) -> Any:

@@ -45,7 +45,7 @@ class Suspects:
         for exit in followed:
             exit.reached_a_loss = True
             self._reached_loss[exit].add(call.at.site)
-        if loose := exits.loose_numbers():
+        if loose := exits.loose.current():
             # A number cannot be followed. It is taken for a log if it sums up many, or came after the loss.
             made = max((stamps[top].clock for top in backward.reach.tops if top in stamps), default=0)
             trains = any(leaf.is_trained or leaf.is_parameter for _, leaf in backward.leaves)

@@ -222,7 +222,7 @@ class Watch:
 
     def _inference_mode_switched(self, _mode: object, caller: FrameType) -> None:
         self._routine.wake()
-        self.run.exits.grad_mode_set(caller, torch.is_grad_enabled())
+        self.run.exits.grad_mode.switched(caller, torch.is_grad_enabled())
 
     @contextmanager
     def _without_weak_references(self, *tensors: Tensor) -> Iterator[None]:

@@ -172,7 +172,9 @@ class BackwardCalls:
             for leaf in leaves:
                 leaf.is_probed = True
         request = backward.request
-        if not (call.creates_graph or request.by_transform and self._exits.was_off_around(request.frame)):
+        if not (
+            call.creates_graph or request.by_transform and self._exits.grad_mode.was_off_around(request.frame)
+        ):
             self._exits.gradient_taken(call, leaves, request.inputs, backward.results)
 
 

@@ -1,17 +1,16 @@
 """Follows the values that leave a graph, to see whether they come back into a loss."""
 
 from collections.abc import Iterable, Sequence
-from itertools import count, takewhile
-from traceback import walk_stack
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from autograder.explaining.accounts.grad_mode import GradMode
 from autograder.explaining.accounts.gradients import Gradients
 from autograder.explaining.accounts.identity import ByIdentity
+from autograder.explaining.accounts.loose import LooseNumbers, address_of
 from autograder.explaining.accounts.nodes import Call, Nodes
 from autograder.explaining.accounts.operands import by_user, has_graph, has_shape_of, is_asked_for, tensors_in
 from autograder.explaining.accounts.records import Leaf
@@ -22,15 +21,12 @@ from autograder.internals.nodes import operation_of
 from autograder.internals.operations import (
     caller_of_custom_function,
     caller_of_operation,
-    decorated_code,
     in_custom_forward,
     in_transform,
     is_in_checkpoint,
 )
 from autograder.measuring.graph import memory_of
-from autograder.measuring.places import Place, is_users, place_at
 from autograder.measuring.reach import everything_under
-from autograder.measuring.variables import locals_of
 
 
 class Exits:
@@ -38,21 +34,16 @@ class Exits:
 
     Operations without a graph hand origins on. A recorded operation notes them on its stamp, where a
     backward call finds them. Leaving is ordinary (logs, targets, truncation), so none of this is a fault
-    in itself. Python numbers and arrays cannot carry origins: all that is known is which exits gave some in
-    this iteration.
+    in itself. Python numbers and arrays cannot carry origins: see `LooseNumbers`.
     """
 
     def __init__(self, timeline: Timeline, nodes: Nodes, gradients: Gradients) -> None:
         self.all: dict[tuple[Site, Way], Exit] = {}
         self.origins: ByIdentity[Origins] = ByIdentity()
-        self.grad_off: tuple[Site, Way] | None = None
-        self.arrays_given_in = -1  # the latest iteration in which a value left for NumPy
+        self.grad_mode = GradMode(timeline)
+        self.loose = LooseNumbers(timeline)
         self._timeline, self._nodes, self._gradients = timeline, nodes, gradients
-        self._gave_numbers: dict[Exit, None] = {}
         self._count = 0
-        self._first_numbers: dict[Site, object] = {}
-        self._off_around: dict[CodeType, tuple[Site, Way]] = {}  # by the code that turned grad mode on again
-        self._decorators: dict[tuple[Site, object], Site] = {}
 
     def at(self, site: Site, way: Way, operation: str) -> Exit:
         timeline = self._timeline
@@ -75,23 +66,10 @@ class Exits:
                 found = found | by_id[id(tensor)] if found else by_id[id(tensor)]
         return found
 
-    def loose_numbers(self) -> Origins:
-        """The exits that a Python number or an array may have come from."""
-        if not self._gave_numbers:
-            return NONE
-        now = self._timeline.iteration
-        self._gave_numbers = {found: None for found in self._gave_numbers if found.iteration == now}
-        return frozenset(self._gave_numbers)
-
-    def behind_addend(self, site: Site, addend: float) -> list[Exit]:
-        """Those whose numbers it changes with, from step to step: in proportion, or on the same line."""
-        loose = self.loose_numbers()
-        return [x for x in loose if x.numbers.are_behind(addend, site, site.stack == x.first.stack)]
-
     def took_in_number(self, addend: float, total: Tensor) -> None:
         """A sum with no graph, which may yet be added to a loss."""
-        if self._gave_numbers and total.numel() == 1 and by_user():
-            behind = self.behind_addend(self._timeline.site(), addend)
+        if self.loose.exits and total.numel() == 1 and by_user():
+            behind = self.loose.behind_addend(self._timeline.site(), addend)
             self.mark(total, self.origins_of([total]).union(behind))
 
     def mark(self, result: Any, origins: Origins) -> None:
@@ -100,28 +78,6 @@ class Exits:
                 self.origins.set(tensor, origins)
 
     # The ways out
-
-    def grad_mode_set(self, frame: FrameType, enabled: bool, restores: bool = False) -> None:
-        """If it `restores` the mode at the end of a block, the line that turned it off is further out."""
-        if enabled:
-            if self.grad_off and not restores:
-                self._off_around[frame.f_code] = self.grad_off
-            self.grad_off = None
-        elif restores and frame.f_code in self._off_around:
-            self.grad_off = self._off_around.pop(frame.f_code)
-        elif self.grad_off is None and not in_custom_forward():
-            site, code = self._timeline.site(frame), decorated_code(frame)
-            if code is not None and is_users(code.co_filename):
-                if (site, code) not in self._decorators:
-                    self._decorators[site, code] = Site((_switching_decorator(code), *site.stack))
-                site = self._decorators[site, code]
-            self.grad_off = site, "sample" if _is_needless_sample(frame) else "no_grad"
-
-    def was_off_around(self, frame: FrameType) -> bool:
-        """Whether grad mode is off, or a caller has turned it on for a while, as `jvp` does."""
-        return bool(self.grad_off) or any(
-            caller.f_code in self._off_around for caller, _ in walk_stack(frame)
-        )
 
     def unrecorded(self, name: str, operands: Sequence[Any], result: Any) -> None:
         """An ordinary operation whose result has no graph."""
@@ -152,7 +108,7 @@ class Exits:
                 self._leave(site, "function" if is_continuous else "discrete", operation, sources, None)
             }
         elif sources and not recording:
-            site, way = self.grad_off or (self._timeline.site(), "no_grad")
+            site, way = self.grad_mode.off or (self._timeline.site(), "no_grad")
             origins |= {self._leave(site, way, name, sources, result)}
         elif sources and not is_continuous and by_user():
             origins |= {self._leave(self._timeline.site(), "discrete", name.strip("_"), sources, None)}
@@ -197,12 +153,7 @@ class Exits:
             if found.operation == "float()" and "Tensor(" in found.first.place.source:
                 found.operation = "torch.Tensor"
             found.is_summary &= found.operation != "torch.Tensor"
-            if type(result) is float:
-                found.numbers.add(result)
-            found.size, found.address = tensor.numel(), _address_of(result)
-            self._gave_numbers[found] = None
-            if not isinstance(result, float | int | list):
-                self.arrays_given_in = self._timeline.iteration
+            self.loose.add(found, tensor.numel(), result)
 
     def adopt_from_numpy(self, tensors: Iterable[Tensor]) -> None:
         """`torch.from_numpy` is not seen, but its result has memory that PyTorch cannot resize."""
@@ -215,7 +166,7 @@ class Exits:
                 and memory_of(tensor)
                 and not tensor.untyped_storage().resizable()
             ):
-                self.mark(tensor, self._behind_array(tensor.data_ptr()) or self._of_its_size(tensor))
+                self.mark(tensor, self.loose.behind(tensor, tensor.data_ptr()))
 
     def copied(self, data: Any, operation: str, result: Tensor) -> None:
         tensors = tensors_in([data], depth=4)
@@ -223,11 +174,9 @@ class Exits:
             return
         if tensors:
             self.mark(result, self._taken(tensors, "copy", operation, result))
-        elif (origins := self.loose_numbers()) and (result.requires_grad or not self._is_literal(data)):
-            any_of_them = frozenset(found.guess for found in origins if _is_continuous(result))
-            self.mark(
-                result, self._behind_array(_address_of(data)) or self._of_its_size(result) or any_of_them
-            )
+        elif self.loose.current() and (result.requires_grad or not self.loose.is_literal(data)):
+            any_of_them = frozenset(found.guess for found in self.loose.current() if _is_continuous(result))
+            self.mark(result, self.loose.behind(result, address_of(data)) or any_of_them)
 
     def wrapped(self, source: Tensor, leaf: Tensor, operation: str, caller: FrameType) -> None:
         """`leaf` has been given the values of `source`, with no graph between them."""
@@ -320,47 +269,14 @@ class Exits:
         found = set()
         for leaf in filter(None, map(self._gradients.leaves.get, tensors)):
             if leaf.frozen_at and (leaf.stepper or self._gradients.has_nothing_to_train()):
-                off = None if torch.is_grad_enabled() else self.grad_off
+                off = None if torch.is_grad_enabled() else self.grad_mode.off
                 found.add(exit := self.at(*(off or (leaf.frozen_at, "frozen")), ""))
                 exit.leaves.add(leaf)
         return frozenset(found)
 
-    def _of_its_size(self, tensor: Tensor) -> Origins:
-        return frozenset(found.guess for found in self.loose_numbers() if found.size == tensor.numel())
-
-    def _behind_array(self, address: int) -> Origins:
-        """An array that comes back in the memory it left in needs no guess."""
-        return frozenset(found for found in self.loose_numbers() if found.address == address != 0)
-
-    def _is_literal(self, data: object) -> bool:
-        """A Python number counts as one until its line has been seen with another."""
-        if type(data) not in (int, float):
-            return False
-        return self._first_numbers.setdefault(self._timeline.site(), data) == data
-
-
-def _switching_decorator(code: CodeType) -> Place:
-    lines = (place_at(code, line) for line in count(code.co_firstlineno))
-    decorators = takewhile(lambda place: place.source.startswith("@"), lines)
-    switches = (place for place in decorators if "grad" in place.source or "inference" in place.source)
-    return next(switches, place_at(code, code.co_firstlineno))
-
-
-def _address_of(value: object) -> int:
-    return value.ctypes.data if isinstance(value, np.ndarray) else 0
-
 
 def _is_continuous(tensor: Tensor) -> bool:
     return tensor.is_floating_point() or tensor.is_complex()
-
-
-def _is_needless_sample(frame: FrameType | None) -> bool:
-    """Whether grad mode is being switched off by `sample` of a distribution that has `rsample` too."""
-    while frame and frame.f_globals.get("__name__", "").startswith("torch."):
-        if frame.f_code.co_name == "sample":
-            return bool(getattr(locals_of(frame).get("self"), "has_rsample", False))
-        frame = frame.f_back
-    return False
 
 
 def _without_gradients(origins: Origins) -> Origins:

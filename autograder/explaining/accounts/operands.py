@@ -9,6 +9,9 @@ from torch import Tensor
 from autograder.internals.operations import caller_of_operation
 from autograder.measuring.places import is_users
 
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+
 _LOADERS = ("_load_from_state_dict", "vector_to_parameters")
 _SEQUENCES = (list, tuple)  # `list | tuple` would be built anew for every operand
 

@@ -15,6 +15,7 @@ from autograder.explaining.families.failed_nodes import FailedNodes
 from autograder.explaining.families.flags import Flags
 from autograder.explaining.families.flat import Flat
 from autograder.explaining.families.freezes import Freezes
+from autograder.explaining.families.graphless import Graphless
 from autograder.explaining.families.handover import Handover
 from autograder.explaining.families.idle_steps import IdleSteps
 from autograder.explaining.families.in_place import InPlace
@@ -66,6 +67,7 @@ FAMILIES = (
     ChainRule,
     IdleSteps,
     Twins,
+    Graphless,
     Cuts,
     Constants,
     Codes,

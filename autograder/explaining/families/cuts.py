@@ -1,10 +1,8 @@
-"""A value left the graph, so that a loss has no graph, or a parameter no gradient."""
+"""A value left the graph, so that a parameter gets no gradient."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
@@ -18,7 +16,7 @@ from autograder.explaining.families.idle_steps import SCALER_FOUND_NOTHING
 from autograder.explaining.families.replicas import left_waiting
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, Note, Related, listed
-from autograder.explaining.source import assigned_at, past_switches, past_wrappers
+from autograder.explaining.source import past_wrappers
 from autograder.explaining.suspects import DELIBERATE, Suspects, blame, is_frozen_on_purpose
 from autograder.measuring.places import Place
 from autograder.measuring.reach import everything_under
@@ -31,15 +29,6 @@ MISSING_CREATE_GRAPH = Kind(
 REBOUND = Kind("parameter-rebound", "The update replaces the parameter", "01-a-fresh-graph")
 
 UNUSED_ERROR = "not have been used in the graph"
-_NO_GRAPH_ERRORS = (
-    "does not require grad and does not have a grad_fn",
-    "none of output has requires_grad=True",
-)
-_NUMBER_HAS_NO_BACKWARD = re.compile(r"'(float|numpy\.\w+)' object has no attribute 'backward'")
-_NEEDS_GRAD_ERRORS = (
-    "a tensor that doesn't require gradient",
-    "retain_grad on Tensor that has requires_grad=False",
-)
 
 # For each way out: what it does, and how to stay in.
 _WAYS = {
@@ -133,7 +122,7 @@ class Cuts(Family):
     def grad_missing(self, tensor: Tensor) -> None:
         here, leaf, finding = self.run.timeline.site().place, self.run.gradients.leaves.get(tensor), None
         if not tensor.requires_grad:
-            finding = self._replaced(tensor, here)
+            finding = rebinding_of(self.run, tensor, here)
         elif leaf and leaf.reached < 0:
             for exit, leaves in self._suspects.holding_back([leaf]):
                 finding = self._starving(exit, leaves, here, is_certain=True)
@@ -143,11 +132,7 @@ class Cuts(Family):
 
     def explain(self, failure: Failure) -> Iterable[Finding]:
         backward, gradients = failure.backward, self.run.gradients
-        if failure.says(*_NO_GRAPH_ERRORS, *_NEEDS_GRAD_ERRORS):
-            roots = backward.request.roots if backward else failure.operands
-            roots = [root for root in roots if isinstance(root, Tensor) and not root.requires_grad]
-            yield self._why_no_graph(roots[0] if roots else None, failure)
-        elif backward and failure.says(UNUSED_ERROR):
+        if backward and failure.says(UNUSED_ERROR):
             for exit, leaves in self._suspects.holding_back(self._behind_unused_inputs(backward)):
                 yield self._starving(exit, leaves, failure.place, is_certain=True)
         elif failure.says(SCALER_FOUND_NOTHING) and (optimizer := failure.argument(Optimizer)):
@@ -156,15 +141,6 @@ class Cuts(Family):
         elif waiting := left_waiting(self.run, failure):
             for exit, leaves in self._suspects.holding_back(waiting):
                 yield self._starving(exit, leaves, failure.place, is_certain=True)
-        elif _NUMBER_HAS_NO_BACKWARD.search(failure.message):
-            yield from self._why_a_number(failure)
-        elif failure.says("'int' object has no attribute 'backward'"):
-            yield NO_GRAPH.at(
-                failure.place,
-                "This loss is a Python `int`, as a sum is until a tensor has been added to it.",
-                "If there can be nothing to add, as for an empty batch, skip the step then. If not, check "
-                "the loop or the condition that should add to it.",
-            )
         elif self._last_missing and failure.says("NoneType") and self._last_missing[0] in failure.stack:
             yield self._last_missing[1]
 
@@ -229,92 +205,18 @@ class Cuts(Family):
         unused = (self.run.gradients.leaves.get(x) for x in (*inputs, *under) if id(x) not in reached)
         return list(filter(None, unused))
 
-    def _why_no_graph(self, root: Tensor | None, failure: Failure) -> Finding:
-        exits, raised = self.run.exits, failure.place
-        exits.adopt_from_numpy([] if root is None else [root])
-        origins = exits.origins.get(root) if root is not None else None
-        if not origins and self.run.calls.repeats and exits.grad_off and not torch.is_grad_enabled():
-            origins = frozenset({exits.at(*exits.grad_off, "")})
-        origins = origins or exits.loose_numbers()
-        freeze = max((exit for exit in origins if exit.way == "frozen"), key=blame, default=None)
-        if root is not None and not freeze and (replaced := self._replaced(root, raised)):
-            return replaced
-        cuts = [exit for exit in origins if exit.way != "frozen"]
-        if freeze or self.run.gradients.frozen_at:
-            cuts = [exit for exit in cuts if exit.leaves]  # as a mask made from data, the others lose nothing
-        # While grad mode is still off, mending any other cut would change nothing.
-        still_off = [
-            x for x in cuts if (x.first.site, x.way) == exits.grad_off and not torch.is_grad_enabled()
-        ]
-        cut = max(still_off or [x for x in cuts if not x.is_guess] or cuts, key=blame, default=None)
-        if cut and freeze and set(cut.leaves) <= set(freeze.leaves):
-            cut = None  # all that it took out was frozen already
-        # With the parameters of one optimizer, a frozen part is a teacher or a backbone.
-        if freeze and (cut is None or cut.way in DELIBERATE and _steppers(cut).isdisjoint(_steppers(freeze))):
-            return NO_GRAPH.at(
-                past_switches(freeze.first.stack or (raised,)),
-                "This line froze parameters that the loss is computed from, and nothing else in it still has "
-                "a graph.",
-                "Call `requires_grad_(True)` on what this loss should train, before the forward pass.",
-                (cut.first.place if cut else None, "takes the loss's other input out of its graph"),
-                (raised, "raised"),
-                unless=(
-                    "they are meant to be frozen here, and the loss is to train what was taken out of its "
-                    "graph"
-                )
-                if cut
-                else "",
-            )
-        if cut and cut in still_off and (callback := _called_back_under(cut, failure)):
-            return GRAPH_CUT.at(
-                callback,
-                "A library runs this code with grad mode off, as a framework does for validation. So nothing "
-                "here records a graph, and there is none to differentiate.",
-                "Run it under `torch.enable_grad()`. If the library uses inference mode, turn that off too: "
-                "in Lightning, with `Trainer(inference_mode=False)`.",
-                (cut.first.site.in_library, "turns grad mode off"),
-                (raised if raised != callback else None, "raised"),
-            )
-        if cut:
-            effect = "What is differentiated later has no graph at all."
-            return cut_at(cut, effect, "there is nothing to differentiate", (raised, "raised"))
-        fix = "Call `requires_grad_(True)` on what should learn, before the forward pass."
-        if frozen_at := self.run.gradients.frozen_at:
+
+def rebinding_of(run: Run, tensor: Tensor, raised: Place) -> Finding | None:
+    """A tensor that was computed from a trained leaf, outside the graph, has taken the leaf's place."""
+    for exit in sorted(run.exits.origins.get(tensor) or (), key=lambda exit: exit.first.clock):
+        if exit.new_value_at and exit.way in (*DELIBERATE, "data"):
             message = (
-                "This line froze parameters, and nothing that went into the loss required grad afterwards."
+                "This line computes the parameter's next value as a new tensor, outside the graph. "
+                "That tensor does not require grad, and has no `.grad`."
             )
-            return NO_GRAPH.at(past_switches(frozen_at.stack or (raised,)), message, fix, (raised, "raised"))
-        message = (
-            "This tensor has no graph to go back through. Nothing that was seen to go into it required grad."
-        )
-        fix += (
-            " If something does already, look for a `detach` or a `no_grad` in a library, or in code that "
-            "was not watched."
-        )
-        return NO_GRAPH.at(raised, message, fix)
-
-    def _why_a_number(self, failure: Failure) -> Iterable[Finding]:
-        """Numbers cannot be followed. One that is kept under the failing name comes before one for a log."""
-        names = set(re.findall(r"\w+", failure.place.source))
-
-        def evidence(exit: Exit) -> tuple[bool, int]:
-            return any(names & assigned_at(place) for place in exit.first.stack), exit.order
-
-        if exit := max(self.run.exits.loose_numbers(), key=evidence, default=None):
-            effect = "So the loss is a plain number, which has no `backward`."
-            yield cut_at(exit, effect, "there is nothing to differentiate", (failure.place, "raised"))
-
-    def _replaced(self, tensor: Tensor, raised: Place) -> Finding | None:
-        """A tensor that was computed from a trained leaf, outside the graph, has taken the leaf's place."""
-        for exit in sorted(self.run.exits.origins.get(tensor) or (), key=lambda exit: exit.first.clock):
-            if exit.new_value_at and exit.way in (*DELIBERATE, "data"):
-                message = (
-                    "This line computes the parameter's next value as a new tensor, outside the graph. "
-                    "That tensor does not require grad, and has no `.grad`."
-                )
-                fix = "Update the parameter in place under `torch.no_grad()`: `w -= rate * w.grad`."
-                return REBOUND.at(exit.new_value_at.place, message, fix, (raised, "raised"))
-        return None
+            fix = "Update the parameter in place under `torch.no_grad()`: `w -= rate * w.grad`."
+            return REBOUND.at(exit.new_value_at.place, message, fix, (raised, "raised"))
+    return None
 
 
 def _kept_from_a_library(switch: Exit, place: Place, names: tuple[str, ...]) -> Finding:
@@ -330,16 +232,6 @@ def _kept_from_a_library(switch: Exit, place: Place, names: tuple[str, ...]) -> 
     )
 
 
-def _called_back_under(switch: Exit, failure: Failure) -> Place | None:
-    """The outermost line of the user's that runs inside the library which has turned grad mode off."""
-    outside = switch.first.stack
-    stack = failure.backward.call.at.stack if failure.backward else failure.stack
-    depth = len(stack) - len(outside)
-    return (
-        stack[depth - 1] if switch.first.site.in_library and depth > 0 and stack[depth:] == outside else None
-    )
-
-
 def _left_behind(place: Place, step: Place) -> Finding:
     message = (
         "This line makes a new tensor from a parameter, and the loss uses the new one from then on. "
@@ -351,7 +243,3 @@ def _left_behind(place: Place, step: Place) -> Finding:
     return REBOUND.at(
         place, message, fix, (step, "steps the old one"), unless="it is meant to stop learning there"
     )
-
-
-def _steppers(exit: Exit) -> set[Stepper]:
-    return {leaf.stepper for leaf in exit.leaves if leaf.stepper}

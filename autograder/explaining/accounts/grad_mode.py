@@ -1,0 +1,58 @@
+"""Which line has turned grad mode off."""
+
+from itertools import count, takewhile
+from traceback import walk_stack
+from types import CodeType, FrameType
+
+from autograder.explaining.accounts.timeline import Site, Timeline
+from autograder.explaining.accounts.ways_out import Way
+from autograder.internals.operations import (
+    decorated_code,
+    in_custom_forward,
+)
+from autograder.measuring.places import Place, is_users, place_at
+from autograder.measuring.variables import locals_of
+
+
+class GradMode:
+    def __init__(self, timeline: Timeline) -> None:
+        self.off: tuple[Site, Way] | None = None
+        self._timeline = timeline
+        self._off_around: dict[CodeType, tuple[Site, Way]] = {}  # by the code that turned it on again
+        self._decorators: dict[tuple[Site, object], Site] = {}
+
+    def switched(self, frame: FrameType, enabled: bool, restores: bool = False) -> None:
+        """If it `restores` the mode at the end of a block, the line that turned it off is further out."""
+        if enabled:
+            if self.off and not restores:
+                self._off_around[frame.f_code] = self.off
+            self.off = None
+        elif restores and frame.f_code in self._off_around:
+            self.off = self._off_around.pop(frame.f_code)
+        elif self.off is None and not in_custom_forward():
+            site, code = self._timeline.site(frame), decorated_code(frame)
+            if code is not None and is_users(code.co_filename):
+                if (site, code) not in self._decorators:
+                    self._decorators[site, code] = Site((_switching_decorator(code), *site.stack))
+                site = self._decorators[site, code]
+            self.off = site, "sample" if _is_needless_sample(frame) else "no_grad"
+
+    def was_off_around(self, frame: FrameType) -> bool:
+        """Whether grad mode is off, or a caller has turned it on for a while, as `jvp` does."""
+        return bool(self.off) or any(caller.f_code in self._off_around for caller, _ in walk_stack(frame))
+
+
+def _switching_decorator(code: CodeType) -> Place:
+    lines = (place_at(code, line) for line in count(code.co_firstlineno))
+    decorators = takewhile(lambda place: place.source.startswith("@"), lines)
+    switches = (place for place in decorators if "grad" in place.source or "inference" in place.source)
+    return next(switches, place_at(code, code.co_firstlineno))
+
+
+def _is_needless_sample(frame: FrameType | None) -> bool:
+    """Whether grad mode is being switched off by `sample` of a distribution that has `rsample` too."""
+    while frame and frame.f_globals.get("__name__", "").startswith("torch."):
+        if frame.f_code.co_name == "sample":
+            return bool(getattr(locals_of(frame).get("self"), "has_rsample", False))
+        frame = frame.f_back
+    return False

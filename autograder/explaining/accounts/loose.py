@@ -1,0 +1,58 @@
+"""The exits that have given numbers or arrays to Python, where values cannot be followed."""
+
+import numpy as np
+from torch import Tensor
+
+from autograder.explaining.accounts.timeline import Site, Timeline
+from autograder.explaining.accounts.ways_out import NONE, Exit, Origins
+
+
+class LooseNumbers:
+    """All that is known is which exits gave some in this iteration.
+
+    A new tensor may be made from those, or be the next batch of data. So its origins are guesses, which
+    never outrank a value that was followed all the way.
+    """
+
+    def __init__(self, timeline: Timeline) -> None:
+        self.exits: dict[Exit, None] = {}  # some may be of an earlier iteration
+        self.arrays_given_in = -1  # the latest iteration in which a value left for NumPy
+        self._timeline = timeline
+        self._first_numbers: dict[Site, object] = {}
+
+    def add(self, found: Exit, size: int, given: object) -> None:
+        if type(given) is float:
+            found.numbers.add(given)
+        found.size, found.address = size, address_of(given)
+        self.exits[found] = None
+        if not isinstance(given, float | int | list):
+            self.arrays_given_in = self._timeline.iteration
+
+    def current(self) -> Origins:
+        """The exits that a Python number or an array may have come from."""
+        if not self.exits:
+            return NONE
+        now = self._timeline.iteration
+        self.exits = {found: None for found in self.exits if found.iteration == now}
+        return frozenset(self.exits)
+
+    def behind_addend(self, site: Site, addend: float) -> list[Exit]:
+        """Those whose numbers it changes with, from step to step: in proportion, or on the same line."""
+        loose = self.current()
+        return [x for x in loose if x.numbers.are_behind(addend, site, site.stack == x.first.stack)]
+
+    def behind(self, tensor: Tensor, address: int) -> Origins:
+        """Those of its size. An array that comes back in the memory it left in needs no guess."""
+        loose = self.current()
+        known = frozenset(found for found in loose if found.address == address != 0)
+        return known or frozenset(found.guess for found in loose if found.size == tensor.numel())
+
+    def is_literal(self, data: object) -> bool:
+        """A Python number counts as one until its line has been seen with another."""
+        if type(data) not in (int, float):
+            return False
+        return self._first_numbers.setdefault(self._timeline.site(), data) == data
+
+
+def address_of(value: object) -> int:
+    return value.ctypes.data if isinstance(value, np.ndarray) else 0

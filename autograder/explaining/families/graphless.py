@@ -1,0 +1,136 @@
+"""A loss has no graph at all, and backward raises."""
+
+import re
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+from autograder.explaining.accounts.errors import Failure
+from autograder.explaining.accounts.records import Stepper
+from autograder.explaining.accounts.ways_out import Exit
+from autograder.explaining.families.cuts import GRAPH_CUT, NO_GRAPH, cut_at, rebinding_of
+from autograder.explaining.family import Family
+from autograder.explaining.findings import Finding
+from autograder.explaining.source import assigned_at, past_switches
+from autograder.explaining.suspects import DELIBERATE, blame
+from autograder.measuring.places import Place
+
+_NO_GRAPH_ERRORS = (
+    "does not require grad and does not have a grad_fn",
+    "none of output has requires_grad=True",
+)
+_NUMBER_HAS_NO_BACKWARD = re.compile(r"'(float|numpy\.\w+)' object has no attribute 'backward'")
+_NEEDS_GRAD_ERRORS = (
+    "a tensor that doesn't require gradient",
+    "retain_grad on Tensor that has requires_grad=False",
+)
+
+
+class Graphless(Family):
+    """The loss's origins tell which exits it came through, and the likeliest is named."""
+
+    def explain(self, failure: Failure) -> Iterable[Finding]:
+        backward = failure.backward
+        if failure.says(*_NO_GRAPH_ERRORS, *_NEEDS_GRAD_ERRORS):
+            roots = backward.request.roots if backward else failure.operands
+            roots = [root for root in roots if isinstance(root, Tensor) and not root.requires_grad]
+            yield self._why_no_graph(roots[0] if roots else None, failure)
+        elif _NUMBER_HAS_NO_BACKWARD.search(failure.message):
+            yield from self._why_a_number(failure)
+        elif failure.says("'int' object has no attribute 'backward'"):
+            yield NO_GRAPH.at(
+                failure.place,
+                "This loss is a Python `int`, as a sum is until a tensor has been added to it.",
+                "If there can be nothing to add, as for an empty batch, skip the step then. If not, check "
+                "the loop or the condition that should add to it.",
+            )
+
+    def _why_no_graph(self, root: Tensor | None, failure: Failure) -> Finding:
+        exits, raised = self.run.exits, failure.place
+        exits.adopt_from_numpy([] if root is None else [root])
+        origins = exits.origins.get(root) if root is not None else None
+        if not origins and self.run.calls.repeats and exits.grad_mode.off and not torch.is_grad_enabled():
+            origins = frozenset({exits.at(*exits.grad_mode.off, "")})
+        origins = origins or exits.loose.current()
+        freeze = max((exit for exit in origins if exit.way == "frozen"), key=blame, default=None)
+        if root is not None and not freeze and (replaced := rebinding_of(self.run, root, raised)):
+            return replaced
+        cuts = [exit for exit in origins if exit.way != "frozen"]
+        if freeze or self.run.gradients.frozen_at:
+            cuts = [exit for exit in cuts if exit.leaves]  # as a mask made from data, the others lose nothing
+        # While grad mode is still off, mending any other cut would change nothing.
+        still_off = [
+            x for x in cuts if (x.first.site, x.way) == exits.grad_mode.off and not torch.is_grad_enabled()
+        ]
+        cut = max(still_off or [x for x in cuts if not x.is_guess] or cuts, key=blame, default=None)
+        if cut and freeze and set(cut.leaves) <= set(freeze.leaves):
+            cut = None  # all that it took out was frozen already
+        # With the parameters of one optimizer, a frozen part is a teacher or a backbone.
+        if freeze and (cut is None or cut.way in DELIBERATE and _steppers(cut).isdisjoint(_steppers(freeze))):
+            return NO_GRAPH.at(
+                past_switches(freeze.first.stack or (raised,)),
+                "This line froze parameters that the loss is computed from, and nothing else in it still has "
+                "a graph.",
+                "Call `requires_grad_(True)` on what this loss should train, before the forward pass.",
+                (cut.first.place if cut else None, "takes the loss's other input out of its graph"),
+                (raised, "raised"),
+                unless=(
+                    "they are meant to be frozen here, and the loss is to train what was taken out of its "
+                    "graph"
+                )
+                if cut
+                else "",
+            )
+        if cut and cut in still_off and (callback := _called_back_under(cut, failure)):
+            return GRAPH_CUT.at(
+                callback,
+                "A library runs this code with grad mode off, as a framework does for validation. So nothing "
+                "here records a graph, and there is none to differentiate.",
+                "Run it under `torch.enable_grad()`. If the library uses inference mode, turn that off too: "
+                "in Lightning, with `Trainer(inference_mode=False)`.",
+                (cut.first.site.in_library, "turns grad mode off"),
+                (raised if raised != callback else None, "raised"),
+            )
+        if cut:
+            effect = "What is differentiated later has no graph at all."
+            return cut_at(cut, effect, "there is nothing to differentiate", (raised, "raised"))
+        fix = "Call `requires_grad_(True)` on what should learn, before the forward pass."
+        if frozen_at := self.run.gradients.frozen_at:
+            message = (
+                "This line froze parameters, and nothing that went into the loss required grad afterwards."
+            )
+            return NO_GRAPH.at(past_switches(frozen_at.stack or (raised,)), message, fix, (raised, "raised"))
+        message = (
+            "This tensor has no graph to go back through. Nothing that was seen to go into it required grad."
+        )
+        fix += (
+            " If something does already, look for a `detach` or a `no_grad` in a library, or in code that "
+            "was not watched."
+        )
+        return NO_GRAPH.at(raised, message, fix)
+
+    def _why_a_number(self, failure: Failure) -> Iterable[Finding]:
+        """Numbers cannot be followed. One that is kept under the failing name comes before one for a log."""
+        names = set(re.findall(r"\w+", failure.place.source))
+
+        def evidence(exit: Exit) -> tuple[bool, int]:
+            return any(names & assigned_at(place) for place in exit.first.stack), exit.order
+
+        if exit := max(self.run.exits.loose.current(), key=evidence, default=None):
+            effect = "So the loss is a plain number, which has no `backward`."
+            yield cut_at(exit, effect, "there is nothing to differentiate", (failure.place, "raised"))
+
+
+def _called_back_under(switch: Exit, failure: Failure) -> Place | None:
+    """The outermost line of the user's that runs inside the library which has turned grad mode off."""
+    outside = switch.first.stack
+    stack = failure.backward.call.at.stack if failure.backward else failure.stack
+    depth = len(stack) - len(outside)
+    return (
+        stack[depth - 1] if switch.first.site.in_library and depth > 0 and stack[depth:] == outside else None
+    )
+
+
+def _steppers(exit: Exit) -> set[Stepper]:
+    return {leaf.stepper for leaf in exit.leaves if leaf.stepper}
