@@ -82,9 +82,16 @@ def lines_of(source: str) -> tuple[set[int], set[int]]:
         ran.add(frame.f_lineno)
         return trace
 
+    before = sys.gettrace()
     sys.settrace(trace)
     run_source(source, watched=False)
+    sys.settrace(before)
     return ran, with_graph
+
+
+def live_nodes() -> int:
+    tensors = (found for found in gc.get_objects() if issubclass(type(found), torch.Tensor))
+    return len(everything_under(map(node_behind, tensors)).operations)
 
 
 def behaviour_of(source: str) -> Behaviour:
@@ -93,10 +100,11 @@ def behaviour_of(source: str) -> Behaviour:
     def recorded(roots: Any, *arguments: Any, **options: Any) -> None:
         losses.append(f"{float((roots if torch.is_tensor(roots) else roots[0]).detach().abs().sum()):.5g}")
         if len(losses) in (7, 19, 47):
-            tensors = (found for found in gc.get_objects() if issubclass(type(found), torch.Tensor))
-            nodes.append(len(everything_under(filter(None, map(node_behind, tensors))).operations))
+            nodes.append(live_nodes() - before)
         backward(roots, *arguments, **options)
 
+    gc.collect()
+    before = live_nodes()
     with patch("torch.autograd.backward", recorded):
         return Behaviour(run_source(source, watched=False).error, losses, max(nodes))
 

@@ -126,6 +126,10 @@ def _holds_back(exit: Exit, leaf: Leaf) -> bool:
         return False  # it was there while the leaf still learned
     if (copy := exit.receivers.get(leaf.shape)) and copy.reached < 0 and copy is not leaf:
         return False  # one line averages a whole model into another, and this part is spare in both
+    if leaf.is_maintained and leaf.changed and leaf.changed.place == exit.first.place:
+        return False  # that line only rewrites it, as pruning does
+    if exit.way == "frozen" and leaf.first_used >= 0 and not leaf.has_learned:
+        return False  # it does run thawed, so something else is in the way
     # A layer that also runs with grad on is unused, and not held back by an evaluation pass.
     return exit.way not in ("no_grad", "function") or leaf in exit.behind_graph or leaf.first_used < 0
 

@@ -225,7 +225,10 @@ class Exits:
 
     def _leave(self, site: Site, way: Way, operation: str, sources: list[Tensor], result: Any) -> Exit:
         found, gradients = self.at(site, way, operation), self._gradients
-        tops = []
+        tops, stepper = [], gradients.last_stepper
+        if stepper and stepper not in found.seen_after:
+            found.seen_after.add(stepper)
+            found.is_meeting_leaves = True
         for source in sources:
             node = source.grad_fn
             if node is None:

@@ -39,6 +39,7 @@ class Gradients:
         self.assigned_in_vain: Site | None = None  # the `.grad` of a tensor that no optimizer holds
         self.has_lost_track = False  # some stretches were not entered
         self.latest: Call | None = None  # of the calls that add to `.grad`
+        self.last_stepper: Stepper | None = None
         self.last_zeroing = timeline.nowhere
         self.frozen_at: Site | None = None
         self.are_hooked = False  # so the program may see gradients without reading `.grad`
@@ -203,7 +204,7 @@ class Gradients:
         self._take_leaves(optimizer, stepper)
 
     def optimizer_applies(self, optimizer: Optimizer, at: Event) -> Update:
-        stepper = self.stepper(optimizer)
+        stepper = self.last_stepper = self.stepper(optimizer)
         if not stepper.steps:
             stepper.needs_gradients = type(optimizer).__module__.startswith("torch.")
             stepper.began_empty = not _has_state(optimizer)
@@ -247,6 +248,7 @@ class Gradients:
             return None
         if leaf.changed_by_step:
             leaf.written_in.clear()
+        at.site.rewrites_what_learns |= leaf.stepper is not None and leaf.was_applied
         # By the same line, or a checkpoint that is loaded after training would count with the first values.
         is_repeated = leaf.written_in.setdefault(at.site, at.iteration) != at.iteration
         leaf.is_maintained |= is_repeated and not only_limits

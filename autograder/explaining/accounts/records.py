@@ -127,7 +127,8 @@ class Stepper:
         since = self.recent[0].clock if self.steps >= _RECENT_STEPS else 0
         is_overdue = not leaf.was_applied or self.steps - leaf.applied_at_step > 2 * leaf.longest_pause
         is_passed_over = leaf.reached < since and is_overdue or leaf.is_reached_in_vain
-        is_kept_up_instead = leaf.is_maintained and self.idle_steps < self.steps
+        has_own_writer = leaf.changed is None or not leaf.changed.site.rewrites_what_learns
+        is_kept_up_instead = leaf.is_maintained and has_own_writer and self.idle_steps < self.steps
         return self.steps > 0 and is_passed_over and not is_kept_up_instead
 
     def starved(self) -> list[Leaf]:

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from autograder.explaining.accounts.nodes import Call
 from autograder.explaining.accounts.numbers import Numbers
-from autograder.explaining.accounts.records import Leaf
+from autograder.explaining.accounts.records import Leaf, Stepper
 from autograder.explaining.accounts.timeline import Event, Site
 
 Way = Literal[
@@ -59,6 +59,7 @@ class Exit:
     took_spent: bool = False  # its latest value had been backpropagated
     reached_a_loss: bool = False  # as a tensor; that a number did is only a guess
     is_meeting_leaves: bool = False  # its last look found new ones: the line may serve several models in turn
+    seen_after: "weakref.WeakSet[Stepper]" = field(default_factory=weakref.WeakSet)  # each client has its own
     took_difference: bool = False
     became_discrete: bool = False
     fed_a_loss_function: bool = False  # with no other operand that has a graph

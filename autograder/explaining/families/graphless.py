@@ -1,5 +1,6 @@
 """A loss has no graph at all, and backward raises."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -63,7 +64,7 @@ class Graphless(Family):
         still_off = [
             x for x in cuts if (x.first.site, x.way) == exits.grad_mode.off and not torch.is_grad_enabled()
         ]
-        cut = max(still_off or [x for x in cuts if not x.is_guess] or cuts, key=blame, default=None)
+        cut = max(still_off or cuts, key=_evidence, default=None)
         if cut and freeze and set(cut.leaves) <= set(freeze.leaves):
             cut = None  # all that it took out was frozen already
         # With the parameters of one optimizer, a frozen part is a teacher or a backbone.
@@ -130,6 +131,12 @@ def _called_back_under(switch: Exit, failure: Failure) -> Place | None:
     return (
         stack[depth - 1] if switch.first.site.in_library and depth > 0 and stack[depth:] == outside else None
     )
+
+
+def _evidence(exit: Exit) -> tuple[object, ...]:
+    """The loss is for the optimizer that was cleared last, or has waited longest. Other cuts are meant."""
+    turns = ((x.cleared_at, -x.recent[-1].clock if x.recent else 0) for x in _steppers(exit))
+    return not exit.is_guess, max(turns, default=(-1, -math.inf)), *blame(exit)
 
 
 def _steppers(exit: Exit) -> set[Stepper]:

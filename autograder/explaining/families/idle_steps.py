@@ -79,7 +79,23 @@ class IdleSteps(Family):
     def _why_idle(self, stepper: Stepper, step: Stack) -> Finding | None:
         has_never_worked = stepper.idle_steps > stepper.steps
         finding = self._loss_left(stepper, step)
-        return finding or (self._gradients_returned(stepper, step) if has_never_worked else None)
+        if finding or not has_never_worked:
+            return finding
+        return self._gradients_returned(stepper, step) or self._no_call_at_all(stepper, step)
+
+    def _no_call_at_all(self, stepper: Stepper, step: Stack) -> Finding | None:
+        """The loss need not be one number yet, nor be kept in a variable."""
+        is_used = any(leaf.first_used >= 0 for leaf in stepper.leaves)
+        if self.run.calls.count or not (step and is_used and stepper.steps and stepper.needs_gradients):
+            return None
+        finding = UNUSED_LOSS.at(
+            step[0],
+            "The model has run, but no backward call has come before this step. So the optimizer has "
+            "nothing to apply.",
+            "Call `backward()` on the loss before the step.",
+            names=self.run.names_of(stepper.leaves),
+        )
+        return at_uncalled(finding, "backward", step)
 
     def _loss_left(self, stepper: Stepper, step: Stack) -> Finding | None:
         for site, reference in reversed(self._scalars.items()):

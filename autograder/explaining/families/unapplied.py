@@ -8,7 +8,7 @@ from torch.optim import Optimizer
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
-from autograder.explaining.accounts.records import Discard, Stepper, Update
+from autograder.explaining.accounts.records import Discard, Leaf, Stepper, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.families.idle_steps import SCALER_FOUND_NOTHING
@@ -23,6 +23,7 @@ DISCARDED = Kind("gradients-discarded", "Gradients are cleared before they are u
 NEVER_STEPPED = Kind("optimizer-never-stepped", "The optimizer never takes a step", "01-a-fresh-graph")
 
 _WRONG_OPTIMIZER = (STEP_REPEATED.name, STALE_OPTIMIZER.name)
+_LONG_RUN = 16  # iterations
 
 
 @dataclass
@@ -40,9 +41,13 @@ class Unapplied(Family):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._applied: set[Site] = set()  # calls that some optimizer has stepped on
+        self._has_a_scaler = False
         self._calls_before: weakref.WeakKeyDictionary[Stepper, dict[Site, Site]] = weakref.WeakKeyDictionary()
         # By line too: one phase of a run may differ from the rest.
         self._steps: weakref.WeakKeyDictionary[Stepper, dict[Site, _Steps]] = weakref.WeakKeyDictionary()
+
+    def grad_unscaled(self, leaf: Leaf) -> None:
+        self._has_a_scaler = True  # which may be skipping the steps
 
     def after_backward(self, backward: Backward) -> None:
         call = backward.call
@@ -155,8 +160,12 @@ class Unapplied(Family):
     def _never_stepped(self, stepper: Stepper, crashed: bool) -> Finding | None:
         fed = [leaf for leaf in stepper.leaves if leaf.fed_by and leaf.stepper is stepper]
         serves_others = any(not leaf.fed_from.isdisjoint(self._applied) for leaf in fed)
-        # Where nothing steps at all, the program may read gradients only to study them.
-        unused = [leaf for leaf in fed if not leaf.was_applied and (serves_others or not leaf.grad_was_read)]
+        # A few gradients may be read only to study them. A long run in which nothing moves is no study.
+        is_stuck = (
+            not (self.run.gradients.updates or self._has_a_scaler)
+            and self.run.timeline.iteration >= _LONG_RUN
+        )
+        unused = [x for x in fed if not x.was_applied and (serves_others or is_stuck or not x.grad_was_read)]
         call = unused[0].fed_by if 2 * len(unused) > len(fed) else None
         if call is None or crashed or call.at.iteration < 2:
             return None
@@ -179,7 +188,7 @@ class Unapplied(Family):
             "optimizer's `step()` never runs. So they never move.",
             "Call the optimizer's `step()` after this line.",
             (stepper.built.place if stepper.built else None, "builds the optimizer"),
-            unless="its first step is meant to come later than this run went",
+            unless="the gradients are only studied, or the first step is to come later than this run went",
         )
         return at_uncalled(finding, "step", call.at.stack)
 

@@ -1172,3 +1172,58 @@ for messages in torch.rand(4, 2, 3):
     optimizer.zero_grad()
     head(memory).square().mean().backward()
     optimizer.step()
+
+# === cut_in_a_client_that_the_server_overwrites
+server = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1))
+client = copy.deepcopy(server)
+optimizer = torch.optim.SGD(client.parameters(), lr=0.1)
+for round_ in range(4):
+    client.load_state_dict(server.state_dict())
+    for x in torch.rand(3, 4, 3):
+        hidden = client[0](x)
+        hidden = hidden.data  # !-
+        optimizer.zero_grad()
+        client[1](hidden).square().mean().backward()
+        optimizer.step()
+    server.load_state_dict(client.state_dict())
+
+# === the_other_networks_detach_is_meant
+maker, critic = nn.Linear(3, 3), nn.Linear(3, 3)
+for_maker, for_critic = (torch.optim.SGD(net.parameters(), lr=0.1) for net in (maker, critic))
+for_maker.zero_grad()
+fake = maker(torch.rand(4, 3))
+for_critic.zero_grad()
+rebuilt = critic(torch.rand(4, 3))
+rebuilt = rebuilt.detach()  # !-
+(rebuilt - fake.detach()).abs().mean().backward()
+for_critic.step()
+
+# === a_freeze_in_turn_is_not_the_cut
+maker, critic = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 3)), nn.Linear(3, 1)
+optimizers = {net: torch.optim.SGD(net.parameters(), lr=0.1) for net in (critic, maker)}
+def make(x):
+    hidden = maker[0](x)
+    hidden = hidden.detach()  # !-
+    return maker[1](hidden)
+for x in torch.rand(4, 4, 3):
+    maker.requires_grad_(False)
+    earlier = make(x)
+    maker.requires_grad_(True)
+    optimizers[critic].zero_grad()
+    critic(earlier).mean().backward()
+    optimizers[critic].step()
+    optimizers[maker].zero_grad()
+    critic(make(x) - earlier).mean().backward()
+    optimizers[maker].step()
+
+# === one_cut_serves_each_client_in_turn
+def federate():
+    clients = [nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1)) for _ in range(5)]
+    for client, optimizer in [(net, torch.optim.SGD(net.parameters(), lr=0.1)) for net in clients]:
+        for x in torch.rand(5, 4, 3):
+            hidden = client[0](x)
+            hidden = hidden.data  # !-
+            optimizer.zero_grad()
+            client[1](hidden).square().mean().backward()
+            optimizer.step()
+federate()

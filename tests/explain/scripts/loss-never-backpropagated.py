@@ -178,3 +178,12 @@ for x in torch.rand(6, 4, 3):
     loss = net(x).square().mean()
     #+ loss.backward()
     optimizer.step()  # !
+
+# === losses_are_never_reduced_or_backpropagated
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(4, 4, 3):
+    losses = net(x).square()
+    optimizer.zero_grad()
+    #+ losses.mean().backward()
+    optimizer.step()  # !

@@ -82,3 +82,12 @@ for x in torch.rand(6, 4, 3):
     library["clip_grads"](net.parameters())
     #+ optimizer.step()
     optimizer.zero_grad()
+
+# === gradients_are_printed_and_the_step_is_forgotten
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(20, 4, 3):
+    optimizer.zero_grad()
+    net(x).square().mean().backward()  # !
+    print(net.weight.grad.norm())
+    #+ optimizer.step()

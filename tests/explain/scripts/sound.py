@@ -2319,3 +2319,11 @@ for x in torch.rand(5, 4, 3):
     optimizers[1].zero_grad()
     second(x).square().mean().backward()
     optimizers[1].step()
+
+# === a_few_gradients_are_studied_with_an_optimizer_at_hand
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(8, 4, 3):
+    optimizer.zero_grad()
+    net(x).square().mean().backward()
+    print(net.weight.grad.norm())

@@ -785,3 +785,20 @@ for x in torch.rand(3, 4, 3):
     optimizer.zero_grad()
     policy(x).square().mean().backward()
     optimizer.step()
+
+# === plain_list_with_a_term_of_its_own
+class Coder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.encoder = [nn.Linear(3, 2)]  # !-
+        #+ self.encoder = nn.ModuleList([nn.Linear(3, 2)])
+        self.decoder = nn.Linear(2, 3)
+    def forward(self, x):
+        code = self.encoder[0](x)
+        return (self.decoder(code) - x).square().mean() + code.square().mean()
+model = Coder()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for x in torch.rand(4, 4, 3):
+    optimizer.zero_grad()
+    model(x).backward()
+    optimizer.step()
