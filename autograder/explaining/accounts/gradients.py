@@ -117,6 +117,7 @@ class Gradients:
 
     def assigned(self, leaf: Leaf, grad: Tensor, latest: Call) -> None:
         """The program has set `.grad` itself. That is taken for the latest call's result."""
+        leaf.was_assigned = True
         if not leaf.waiting and has_values(grad):
             leaf.assigned_from = latest
 

@@ -46,6 +46,7 @@ class Leaf:
     grad_was_read: bool = False
     waiting: dict[Site, Call] = field(default_factory=dict)  # in its .grad, and not yet applied
     assigned_from: Call | None = None  # the latest call, when its .grad was last set by hand
+    was_assigned: bool = False  # ever, even with zeros
     spent_by: Event | None = None  # the update that applied what else is in its .grad
     grad_mark: tuple[int, int] = (0, 0)  # the serial number and version of its .grad, when last seen
     lost: Discard | None = None

@@ -17,7 +17,7 @@ from itertools import filterfalse
 from torch import Tensor
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.nodes import Call
+from autograder.explaining.accounts.nodes import Call, Stamp
 from autograder.explaining.accounts.records import Leaf, Stepper, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import from_the_top, gathered, is_linear, summands
@@ -277,10 +277,11 @@ class Constants(Family):
             return _is_measured(exit, uses, backward)
         if exit.way == "sample":
             # A log-probability sets the sample against the distribution that it came from.
-            beside = everything_under(node for constant, node in uses if not constant.is_number)
+            taken = [(constant, node) for constant, node in uses if not constant.is_number]
+            beside = everything_under(node for c, node in taken if not _is_an_input(c, backward.stamps[node]))
             if any(self.run.gradients.leaf(tensor) in exit.leaves for tensor in beside.leaves.values()):
                 self._scored.add(exit)
-            return bool(beside.tops)
+            return bool(taken)
         if exit.operation in ("eq", "ne") and len(exit.sources) > 1:
             return False  # a check that two results agree, which nobody expects to train them
         crown = from_the_top(backward.reach, is_linear)
@@ -308,6 +309,12 @@ def _frozen_term(freeze: Exit, call: Place) -> Finding:
         (call, "backpropagates that loss"),
         unless="they are meant to stay frozen for as long as this run went",
     )
+
+
+def _is_an_input(constant: Constant, user: Stamp) -> bool:
+    """Of a layer, alone or joined with others."""
+    is_layer = user.uses_parameter and constant.function not in ("mul", *ADDITIONS)
+    return is_layer or constant.function in ("cat", "concat")
 
 
 def _is_asked_for(exit: Exit) -> bool:

@@ -136,7 +136,8 @@ def _called_back_under(switch: Exit, failure: Failure) -> Place | None:
 def _evidence(exit: Exit) -> tuple[object, ...]:
     """The loss is for the optimizer that was cleared last, or has waited longest. Other cuts are meant."""
     turns = ((x.cleared_at, -x.recent[-1].clock if x.recent else 0) for x in _steppers(exit))
-    return not exit.is_guess, max(turns, default=(-1, -math.inf)), *blame(exit)
+    is_a_log = exit.way == "number" and exit.is_summary
+    return not exit.is_guess, not is_a_log, max(turns, default=(-1, -math.inf)), *blame(exit)
 
 
 def _steppers(exit: Exit) -> set[Stepper]:

@@ -122,6 +122,8 @@ class IdleSteps(Family):
             return None
         if self.run.gradients.latest and stepper.holds_a_spare_model:
             return None  # `backward()` does run, on another model
+        if any(leaf.was_assigned for leaf in stepper.leaves):
+            return None  # they did arrive, and were zero
         if assigned := self.run.gradients.assigned_in_vain:
             return UNUSED_LOSS.at(
                 assigned.place,

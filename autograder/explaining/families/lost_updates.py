@@ -64,7 +64,8 @@ def _rebound(place: Place) -> Finding | None:
     match loops[-1:], assignments:
         case [ast.For() as loop], [ast.Assign(targets=[ast.Name(id=name)], value=value) as assignment]:
             is_used = any(use.lineno >= lines_of(assignment).stop for use in _uses(loop, name))
-            if any(_uses(loop.target, name)) and not is_used and _only_computes(value):
+            is_an_alias = any(_uses(value, name)) and any(_aliases(node, name) for node in ast.walk(loop))
+            if (any(_uses(loop.target, name)) or is_an_alias) and not is_used and _only_computes(value):
                 return LOST_UPDATE.at(
                     place,
                     f"This line points the loop's variable `{name}` at a new tensor, which the loop never "
@@ -73,6 +74,14 @@ def _rebound(place: Place) -> Finding | None:
                     unless="you want only its last value, after the loop",
                 )
     return None
+
+
+def _aliases(node: ast.AST, name: str) -> bool:
+    """`name = p.grad`, or the same with `.data`."""
+    match node:
+        case ast.Assign(targets=[ast.Name(id=target)], value=ast.Attribute(attr="grad" | "data")):
+            return target == name
+    return False
 
 
 def _chained_methods(call: ast.expr) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """Autograd refuses a request. These errors are about one line, and need little history."""
 
+import sys
 from collections.abc import Iterable
+from dataclasses import replace
 
 from torch import Tensor, nn
 
@@ -104,8 +106,9 @@ class Refusals(Family):
         if not tensor.requires_grad:
             exit = max(run.exits.origins.get(tensor) or (), key=lambda exit: exit.order, default=None)
             # If this call has worked before, the line above it that first made the tensor is innocent.
-            is_from_last_pass = exit and exit.first.stack and backward.call.number > 1
-            made = None if is_from_last_pass else self._assignment_of(tensor, backward.call.at.stack)
+            has_worked, nearby = backward.call.number > 1, backward.call.at.stack
+            nearby = tuple(replace(place, line=sys.maxsize) for place in nearby) if has_worked else nearby
+            made = None if has_worked and exit and exit.first.stack else self._assignment_of(tensor, nearby)
             if made := made or (exit.first.place if exit and exit.first.stack else None):
                 message = (
                     "This line makes a tensor that does not require grad, and a derivative is taken with "

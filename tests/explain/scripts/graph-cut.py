@@ -1227,3 +1227,26 @@ def federate():
             client[1](hidden).square().mean().backward()
             optimizer.step()
 federate()
+
+# === recurrent_latent_drawn_without_a_graph
+cell, head, decoder = nn.GRUCell(5, 4), nn.Linear(4, 2), nn.Linear(4, 3)
+optimizer = torch.optim.Adam(nn.ModuleList([cell, head, decoder]).parameters())
+for x in torch.rand(3, 6, 3):
+    h, z, divergence = torch.zeros(6, 4), torch.zeros(6, 2), 0
+    for t in range(3):
+        h = cell(torch.cat([x + h[:, :3], z], 1), h)
+        mean = head(h)
+        z = torch.distributions.Normal(mean, 1.0).sample()  # !-
+        #+ z = torch.distributions.Normal(mean, 1.0).rsample()
+        divergence = divergence + mean.square().mean()
+    optimizer.zero_grad()
+    ((decoder(h) - x).square().mean() + divergence).backward()
+    optimizer.step()
+
+# === loss_rebuilt_and_a_part_logged
+net = nn.Linear(3, 1)
+fit = net(torch.rand(4, 3)).square().mean()
+loss = torch.FloatTensor([fit + net.weight.abs().sum()])  # !-
+#+ loss = fit + net.weight.abs().sum()
+print(fit.item())
+loss.backward()

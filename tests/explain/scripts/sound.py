@@ -2327,3 +2327,12 @@ for x in torch.rand(8, 4, 3):
     optimizer.zero_grad()
     net(x).square().mean().backward()
     print(net.weight.grad.norm())
+
+# === assigned_gradients_happen_to_be_zero
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(4, 4, 3):
+    optimizer.zero_grad()
+    for p, grad in zip(net.parameters(), torch.autograd.grad(net(x), net.parameters(), torch.zeros(4, 1))):
+        p.grad = grad
+    optimizer.step()

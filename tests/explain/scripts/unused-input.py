@@ -60,3 +60,13 @@ net, x = nn.Linear(3, 1), torch.randn(4, 3)
 out = net(x)
 x.requires_grad_()  # !-
 torch.autograd.grad(out.sum(), x)
+
+# === points_drawn_again_and_not_marked
+net = nn.Linear(2, 1)
+points = torch.rand(5, 2, requires_grad=True)
+for step in range(4):
+    slope = torch.autograd.grad(net(points).tanh().sum(), points, create_graph=True)[0]
+    slope.square().mean().backward()
+    if step == 1:
+        points = torch.rand(5, 2)  # !
+        #+ points.requires_grad_()

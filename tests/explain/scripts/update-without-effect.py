@@ -80,3 +80,15 @@ for x in torch.rand(4, 4, 3):
     optimizer.step()  # -
     net.weight.grad.data.mul_(mask)  # !
     #+ optimizer.step()
+
+# === gradient_scaled_under_another_name
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(4, 4, 3):
+    optimizer.zero_grad()
+    net(x).square().mean().backward()
+    for p in net.parameters():
+        grad = p.grad.data
+        grad = grad * 0.5  # !-
+        #+ grad.mul_(0.5)
+    optimizer.step()
