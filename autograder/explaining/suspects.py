@@ -78,7 +78,7 @@ class Suspects:
                 exit.reached_a_loss,
                 is_trained,
                 is_accident,
-                not exit.makes_a_mask,
+                exit.way != "discrete",
                 all_starve(exit),
                 exit.iterations > 1,  # a calibration touches every layer, but only once
                 sum(_holds_back(exit, leaf) for leaf in left),

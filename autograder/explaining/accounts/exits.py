@@ -101,7 +101,7 @@ class Exits:
                 found.became_discrete = True
         if not (recording and is_continuous) or name in ("sign", "sgn"):
             origins = _without_gradients(origins)
-        if sources and in_custom_forward():
+        if sources and in_custom_forward() and not self.grad_mode.off:
             caller = caller_of_custom_function(caller_of_operation())
             site, operation = self._timeline.site(caller), "checkpoint" if is_in_checkpoint(caller) else name
             origins |= {

@@ -1,7 +1,8 @@
 """Autograd refuses a request. These errors are about one line, and need little history."""
 
+import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from torch import Tensor, nn
@@ -12,7 +13,7 @@ from autograder.explaining.accounts.nodes import node_behind
 from autograder.explaining.families.cuts import UNUSED_ERROR
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, Note, innermost
-from autograder.explaining.holders import assignment_of, describe
+from autograder.explaining.holders import Holder, assignment_of, describe
 from autograder.measuring.places import Place, Stack
 
 NON_SCALAR = Kind("non-scalar-loss", "Backward needs one number to start from", "01-a-fresh-graph")
@@ -39,14 +40,7 @@ class Refusals(Family):
         elif backward and failure.says(UNUSED_ERROR, "differentiated Tensors does not require grad"):
             yield self._unused_input(backward)
         elif failure.says("Can't call numpy() on Tensor that requires grad"):
-            yield TO_NUMPY.at(
-                failure.place,
-                "This line hands a tensor that requires grad to NumPy, which cannot keep its graph.",
-                "Is the result only for a plot, a metric or a file? Then call `.detach()` on the tensor "
-                "first. If it goes into the loss, use `torch` functions instead: detaching would cut off "
-                "its gradient.",
-                self._built(failure.operands),
-            )
+            yield self._to_numpy(failure)
         elif failure.says("support the deepcopy protocol", "refusing to serialize non-leaf tensor"):
             yield self._copied(failure)
         elif failure.says("nference tensor") and failure.says("saved for backward", "outside InferenceMode"):
@@ -70,6 +64,40 @@ class Refusals(Family):
     def _built(self, tensors: list[Tensor]) -> Note:
         node = next(filter(None, map(node_behind, tensors)), None)
         return self.run.nodes.stamp(node).place if node else None, "built it"
+
+    def _to_numpy(self, failure: Failure) -> Finding:
+        otherwise = (
+            "If it goes into the loss, use `torch` functions instead: detaching would cut off its gradient."
+        )
+        holder = self._holder_of(failure, lambda holder: holder.is_added_to)
+        if (
+            holder
+            and holder.stored_at
+            and holder.name.rpartition(".")[2] in re.findall(r"\w+", failure.place.source)
+        ):
+            return TO_NUMPY.at(
+                holder.stored_at,
+                f"This line puts a tensor with its graph into {holder.quoted}, which later goes to NumPy.",
+                "Is it only for a plot, a metric or a file? Then keep its `.detach()` here, or `.item()` if "
+                f"it is one number. {otherwise}",
+                (failure.place, "hands it to NumPy, and raised"),
+            )
+        return TO_NUMPY.at(
+            failure.place,
+            "This line hands a tensor that requires grad to NumPy, which cannot keep its graph.",
+            "Is the result only for a plot, a metric or a file? Then call `.detach()` on the tensor "
+            f"first. {otherwise}",
+            self._built(failure.operands),
+        )
+
+    def _holder_of(self, failure: Failure, is_wanted: Callable[[Holder], bool]) -> Holder | None:
+        """Of the first operand that has a graph."""
+        tensor = next((tensor for tensor in failure.operands if node_behind(tensor)), None)
+        if tensor is None:
+            return None
+        built = self.run.nodes.stamp(tensor.grad_fn).stack
+        paths = (path for held, path in self.run.variables() if held is tensor)
+        return next(filter(is_wanted, (describe([path], built, failure.stack) for path in paths)), None)
 
     def _non_scalar(self, failure: Failure) -> Finding:
         shape = "".join(f" of shape {list(tensor.shape)}" for tensor in failure.operands[:1])
@@ -162,22 +190,14 @@ class Refusals(Family):
         how = "`deepcopy`" if failure.says("deepcopy") else "Sending to another process"
         message = f"{how} works on leaves only, and it met a tensor with a graph."
         fix = "Copy its `.detach()`, or copy the `state_dict()` of a module."
-        tensor = next((tensor for tensor in failure.operands if node_behind(tensor)), None)
-        if tensor is not None:
-            built = self.run.nodes.stamp(tensor.grad_fn)
-            holders = (
-                describe([path], built.stack, failure.stack)
-                for held, path in self.run.variables()
-                if held is tensor
+        holder = self._holder_of(failure, lambda holder: holder.is_attribute)
+        if holder and holder.stored_at:
+            message = f"This line keeps a tensor with its graph in {holder.quoted}. {message}"
+            fix = (
+                "Does the loss need its graph? Then copy the module's `state_dict()` instead. If not, keep "
+                "its `.detach()` here."
             )
-            holder = next((holder for holder in holders if holder.is_attribute), None)
-            if holder and holder.stored_at:
-                message = f"This line keeps a tensor with its graph in {holder.quoted}. {message}"
-                fix = (
-                    "Does the loss need its graph? Then copy the module's `state_dict()` instead. If not, "
-                    "keep its `.detach()` here."
-                )
-                return COPIED.at(holder.stored_at, message, fix, (failure.place, "copies it, and raised"))
+            return COPIED.at(holder.stored_at, message, fix, (failure.place, "copies it, and raised"))
         return COPIED.at(failure.place, message, fix, self._built(failure.operands))
 
     def _inference_tensor(self, failure: Failure) -> Finding:

@@ -1250,3 +1250,31 @@ loss = torch.FloatTensor([fit + net.weight.abs().sum()])  # !-
 #+ loss = fit + net.weight.abs().sum()
 print(fit.item())
 loss.backward()
+
+# === grad_off_around_a_function_of_the_weights
+class Binarize(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, weight):
+        return weight.sign()
+    @staticmethod
+    def backward(ctx, grad):
+        return grad
+weight = nn.Parameter(torch.randn(3))
+def predict(x):
+    return x @ Binarize.apply(weight)
+with torch.no_grad():  # !-
+#+ if True:
+    out = predict(torch.rand(4, 3))
+out.square().mean().backward()
+
+# === a_choice_beside_a_detached_term
+maker, judge = nn.Linear(3, 4), nn.Embedding(4, 1)
+optimizer = torch.optim.SGD([*maker.parameters(), *judge.parameters()], lr=0.1)
+for x in torch.rand(4, 5, 3):
+    logits = maker(x)
+    fit = F.cross_entropy(logits, torch.zeros(5, dtype=torch.long))
+    fit = fit.detach()  # !-
+    verdict = judge(logits.argmax(1)).square().mean()
+    optimizer.zero_grad()
+    (fit + verdict).backward()
+    optimizer.step()

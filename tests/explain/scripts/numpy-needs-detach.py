@@ -10,3 +10,13 @@ out = nn.Linear(2, 1)(torch.rand(3, 2))
 loss = np.exp(out).mean()  # !-
 #+ loss = torch.exp(out).mean()
 loss.backward()
+
+# === mean_of_a_list_of_losses
+# advice: keep its `.detach()` here
+net, losses = nn.Linear(3, 1), []
+for x in torch.rand(2, 4, 3):
+    loss = net(x).square().mean()
+    loss.backward()
+    losses.append(loss)  # !-
+    #+ losses.append(loss.detach())
+print(np.mean(losses))
