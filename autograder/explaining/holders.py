@@ -159,7 +159,7 @@ class _Stores:
             return None
         is_constructor = store.function.endswith(".__init__") and not beside
         return (
-            store.adds == self.in_container and not store.by_helper,
+            (store.adds or store.to_item and is_on_stack) == self.in_container and not store.by_helper,
             not is_constructor,
             len(self.keys & store.target),
             ("" if self.name in store.globals else store.function) == self.scope and is_on_stack,

@@ -183,7 +183,7 @@ class Routing:
     def _write(self, function: Any, args: Arguments, kwargs: Keywords, _result: Any) -> None:
         targets = targets_of(args, kwargs)
         if function.__name__.strip("_") in ("zero", "foreach_zero", "fill"):
-            self._gradients.zeroed_in_place()
+            self._gradients.zeroed_in_place(by_user())
             if function.__name__ == "zero_" or not tensors_in(args[1:]):
                 for target in targets:
                     self._exits.origins.pop(target)

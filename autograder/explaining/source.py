@@ -280,7 +280,8 @@ def _stores(source: str) -> tuple[Store, ...]:
 def _stores_under(node: ast.AST, scope: str, declared: frozenset[str]) -> Iterator[Store]:
     def store(targets: list[ast.expr], values: list[ast.AST], adds: bool, by_helper: bool = False) -> Store:
         to_attribute = any(isinstance(part, ast.Attribute) for target in targets for part in ast.walk(target))
-        to_item = all(type(target) is ast.Subscript for target in targets)
+        parts = (part for target in targets for part in getattr(target, "elts", [target]))
+        to_item = all(type(part) is ast.Subscript for part in parts)
         words = _words(*targets), _words(*values)
         return Store(lines_of(node), scope, *words, to_attribute, adds, by_helper, to_item, declared)
 

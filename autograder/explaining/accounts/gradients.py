@@ -1,5 +1,6 @@
 """The account of gradients: which calls reached each leaf, and what became of what they left there."""
 
+import inspect
 import weakref
 from collections.abc import Iterable
 from itertools import count
@@ -45,7 +46,7 @@ class Gradients:
         self.are_hooked = False  # so the program may see gradients without reading `.grad`
         self._timeline = timeline
         self._steppers: weakref.WeakKeyDictionary[Optimizer, Stepper] = weakref.WeakKeyDictionary()
-        self._zeroed_at = 0
+        self._zeroed_at, self._was_zeroed_by_hand = 0, False
         self._updating_sites: set[Site] = set()  # each has applied a gradient by hand
 
     def leaf(self, tensor: Tensor) -> Leaf:
@@ -142,7 +143,8 @@ class Gradients:
 
     # Clearing
 
-    def zeroed_in_place(self) -> None:
+    def zeroed_in_place(self, by_hand: bool) -> None:
+        self._was_zeroed_by_hand = by_hand
         self.last_zeroing, _, self._zeroed_at = self._timeline.now()
 
     def cleared(self, leaf: Leaf, site: Site, by_hand: bool = False) -> None:
@@ -208,6 +210,7 @@ class Gradients:
         stepper = self.last_stepper = self.stepper(optimizer)
         if not stepper.steps:
             stepper.needs_gradients = type(optimizer).__module__.startswith("torch.")
+            stepper.step_code = getattr(inspect.unwrap(type(optimizer).step), "__code__", None)
             stepper.began_empty = not _has_state(optimizer)
             stepper.is_scheduled = any(group.get("initial_lr") for group in optimizer.param_groups)
         if not stepper.has_had_a_rate:
@@ -343,7 +346,7 @@ class Gradients:
             if not (is_untouched and has_values(grad)):
                 leaf.spent_by = None
         elif self._zeroed_at > leaf.reached and not has_values(grad):
-            self.cleared(leaf, self.last_zeroing)
+            self.cleared(leaf, self.last_zeroing, self._was_zeroed_by_hand)
 
 
 def _changed_since_fed(leaf: Leaf) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from types import CodeType
 from typing import NamedTuple
 
 from autograder.explaining.accounts.nodes import Call
@@ -15,7 +16,7 @@ class Discard(NamedTuple):
 
     call: Call
     cleared: Site
-    by_hand: bool  # the user's own line set this `.grad` to None
+    by_hand: bool  # the user's own line set this `.grad` to None, or to zero
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)
@@ -104,6 +105,7 @@ class Stepper:
     averages_steps: bool = False  # it keeps state from step to step, such as momentum
     is_linear: bool = False  # its step for a sum of gradients is the sum of its steps for each
     needs_gradients: bool = True  # as PyTorch's own do; another may move its parameters without any
+    step_code: CodeType | None = None
     has_had_a_rate: bool = False  # a learning rate other than 0, at a step
     is_scheduled: bool = False
     last_added_to: int = 0  # the clock of its latest group

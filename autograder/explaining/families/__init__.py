@@ -37,6 +37,7 @@ from autograder.explaining.families.restarts import Restarts
 from autograder.explaining.families.retention import Retention
 from autograder.explaining.families.reuse import Reuse
 from autograder.explaining.families.rivals import Rivals
+from autograder.explaining.families.saving import Saving
 from autograder.explaining.families.scalers import Scalers
 from autograder.explaining.families.self_copies import SelfCopies
 from autograder.explaining.families.snapshots import Snapshots
@@ -107,6 +108,7 @@ FAMILIES = (
     NonFinite,
     Refusals,
     Handover,
+    Saving,
     Transforms,
     FailedNodes,
 )

@@ -6,18 +6,20 @@ from types import CodeType
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.run import Run
-from autograder.explaining.accounts.terms import from_the_top
+from autograder.explaining.accounts.terms import from_the_top, is_linear, just_below
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind
 from autograder.explaining.source import nodes_in, users_backward
 from autograder.internals.nodes import function_of, is_custom
+from autograder.measuring.graph import inputs_of
 from autograder.measuring.places import Place, place_at
+from autograder.measuring.reach import everything_under
 
 IGNORED = Kind("incoming-gradient-ignored", "This backward leaves out the chain rule", "12-build-the-engine")
 
 
 class ChainRule(Family):
-    """A Function that is itself the loss may take that gradient for 1. So only one below a layer is read."""
+    """A Function that is itself a term of the loss may take that gradient for 1. So it is not read."""
 
     kinds = (IGNORED,)
 
@@ -29,8 +31,10 @@ class ChainRule(Family):
         stamps = backward.stamps
         if not (backward.call.gets_a_look and (custom := [x for x in stamps if is_custom(type(x))])):
             return
-        above_layers = from_the_top(backward.reach, lambda node: not stamps[node].uses_parameter)
-        for node in (node for node in custom if node not in above_layers):
+        crown = from_the_top(backward.reach, lambda node: is_linear(node) and not stamps[node].uses_parameter)
+        terms = just_below(crown, backward.reach)
+        under_others = everything_under(x for term in terms for x in inputs_of(term)).operations
+        for node in (node for node in custom if node in under_others):
             function = function_of(node)
             if (code := users_backward(function)) and code not in self._found:
                 line = _return_without_the_gradient(code)

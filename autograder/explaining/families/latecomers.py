@@ -74,11 +74,15 @@ def whole_replaced(stepper: Stepper, leaves: list[Leaf]) -> Sign | None:
 
 
 def _rebound(stepper: Stepper, leaves: list[Leaf]) -> Sign | None:
-    if not (stepper.built and (place := rebinding_after(stepper.built.place))):
-        return None
-    message = "This line puts another model, with {}, in the place of the optimizer's own."
     fix = "Keep the model, and give it the other's values with `load_state_dict`."
-    return Sign(leaves, message, fix, (place,), is_weak=True)
+    if stepper.built and (place := rebinding_after(stepper.built.place)):
+        message = "This line puts another model, with {}, in the place of the optimizer's own."
+        return Sign(leaves, message, fix, (place,), is_weak=True)
+    made, original = leaves[0].made_at, stepper.leaves[0].made_at
+    if made and original and made.place != original.place:
+        message = "This line makes a copy, with {}, which then takes the place of the optimizer's own model."
+        return Sign(leaves, message, fix, made.stack, is_weak=True)
+    return None
 
 
 def _outside_constructors(stack: Stack) -> Stack:

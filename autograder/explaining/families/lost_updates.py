@@ -6,11 +6,12 @@ from types import CodeType, FrameType
 
 from torch import Tensor
 
+from autograder.explaining.accounts.records import Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind
 from autograder.explaining.source import called_by, lines_of, nodes_in
-from autograder.measuring.places import Place, place_at
+from autograder.measuring.places import Place, is_users, place_at
 
 LOST_UPDATE = Kind(
     "update-without-effect", "This line leaves the tensor as it was", "14-no-error-still-wrong"
@@ -36,6 +37,14 @@ class LostUpdates(Family):
             place = place_at(*key[:2])
             self._lines[key] = _dropped(place, operation) or _rebound(place)
         self._seen.add(key)
+
+    def before_update(self, update: Update) -> None:
+        """A step's own arithmetic is not watched. So the source of a step that the user wrote is read."""
+        code = update.stepper.step_code if update.stepper else None
+        if code and (code, 0, "") not in self._seen and is_users(code.co_filename):
+            self._seen.add((code, 0, ""))
+            for line in sorted({line for *_, line in code.co_lines() if line}):
+                self._lines[code, line, ""] = _rebound(place_at(code, line))
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
         return filter(None, self._lines.values()) if self.run.calls.count else ()

@@ -116,7 +116,7 @@ class Optimizers(Family):
         standing = [
             (sign, idle, finding)
             for sign, idle, finding in self._found.values()
-            if not all(leaf.is_trained for leaf in sign.leaves)
+            if not all(map(_has_found_a_trainer, sign.leaves))
             and not (sign.is_weak and idle and not idle.is_idle)  # it found work after all
         ]
         # An optimizer with no work, whose loss reaches those parameters, was the one meant to hold them.
@@ -284,6 +284,13 @@ class Optimizers(Family):
             unless="those parameters are meant to stay fixed",
             names=names,
         )
+
+
+def _has_found_a_trainer(leaf: Leaf) -> bool:
+    """An optimizer that took it only once it was out of use has not trained it."""
+    stepper = leaf.stepper
+    is_too_late = stepper and stepper.idle_steps >= stepper.steps > 0 and not leaf.was_applied
+    return leaf.is_trained and not is_too_late
 
 
 def _has_a_later_double(stepper: Stepper, everyone: list[Stepper]) -> bool:

@@ -18,6 +18,7 @@ from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, innermost, listed, parting
 from autograder.explaining.uncalled import at_uncalled
 from autograder.internals.nodes import operation_of
+from autograder.measuring.places import Place
 
 DISCARDED = Kind("gradients-discarded", "Gradients are cleared before they are used", "01-a-fresh-graph")
 NEVER_STEPPED = Kind("optimizer-never-stepped", "The optimizer never takes a step", "01-a-fresh-graph")
@@ -42,6 +43,7 @@ class Unapplied(Family):
         super().__init__(run)
         self._applied: set[Site] = set()  # calls that some optimizer has stepped on
         self._has_a_scaler = False
+        self._yet_to_step: dict[Place, Stepper] = {}  # one for each line that builds several, to outlive it
         self._calls_before: weakref.WeakKeyDictionary[Stepper, dict[Site, Site]] = weakref.WeakKeyDictionary()
         # By line too: one phase of a run may differ from the rest.
         self._steps: weakref.WeakKeyDictionary[Stepper, dict[Site, _Steps]] = weakref.WeakKeyDictionary()
@@ -51,6 +53,10 @@ class Unapplied(Family):
 
     def after_backward(self, backward: Backward) -> None:
         call = backward.call
+        for stepper in {leaf.stepper for _, leaf in backward.leaves} if call.at.iteration >= 2 else ():
+            if stepper and stepper.built and not stepper.steps:
+                known = self._yet_to_step.get(stepper.built.place)
+                self._yet_to_step[stepper.built.place] = known if known and not known.steps else stepper
         if call.gets_a_look and any(operation_of(node) == "BackwardHookFunction" for node in backward.stamps):
             self.run.gradients.are_hooked = True
         if call.gets_a_look and call.at.iteration:
@@ -93,7 +99,7 @@ class Unapplied(Family):
         if any(finding.kind in _WRONG_OPTIMIZER for finding in found):
             return  # one optimizer may well stand in the place of another
         told = {name for finding in found for name in finding.names}
-        for stepper in self.run.gradients.steppers():
+        for stepper in dict.fromkeys([*self.run.gradients.steppers(), *self._yet_to_step.values()]):
             finding = (
                 self._never_applied(stepper, told) if stepper.steps else self._never_stepped(stepper, crashed)
             )

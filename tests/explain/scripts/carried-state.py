@@ -374,3 +374,17 @@ for x in torch.rand(3, 4, 3):
     states[0] = cell(x, states[0])
     states[0].sum().backward()
     optimizer.step()
+
+# === states_are_entries_of_a_list_that_was_appended_to
+class Stack(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.cell, self.states = nn.GRUCell(3, 3), []
+        self.states.append(torch.zeros(4, 3))
+    def forward(self, x):
+        #+ self.states[0] = self.states[0].detach()
+        self.states[0] = self.cell(x, self.states[0])  # !
+        return self.states[0].sum()
+net = Stack()
+for x in torch.rand(3, 4, 3):
+    net(x).backward()

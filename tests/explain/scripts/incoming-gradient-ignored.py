@@ -16,3 +16,17 @@ first, last = nn.Linear(3, 4), nn.Linear(4, 1)
 opt = torch.optim.SGD([*first.parameters(), *last.parameters()], 0.1)
 for x in torch.randn(4, 4, 3):
     opt.zero_grad(); last(Spike.apply(first(x))).pow(2).mean().backward(); opt.step()
+
+# === squared_constraint_ignores_its_weight
+class Trace(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, matrix):
+        ctx.save_for_backward(torch.eye(len(matrix)))
+        return matrix.trace()
+    @staticmethod
+    def backward(ctx, grad):
+        (slope,) = ctx.saved_tensors
+        return slope  # !-
+        #+ return grad * slope
+matrix = nn.Parameter(torch.rand(3, 3))
+(Trace.apply(matrix * 2) ** 2).backward()

@@ -91,3 +91,15 @@ for x in torch.rand(20, 4, 3):
     net(x).square().mean().backward()  # !
     print(net.weight.grad.norm())
     #+ optimizer.step()
+
+# === only_the_last_of_several_optimizers_steps
+def train():
+    nets = [nn.Linear(3, 1) for _ in range(2)]
+    optimizers = [torch.optim.SGD(net.parameters(), lr=0.1) for net in nets]
+    for x in torch.rand(4, 4, 3):
+        for net, optimizer in zip(nets, optimizers):
+            optimizer.zero_grad()
+            net(x).square().mean().backward()  # !
+            #+ optimizer.step()
+        optimizer.step()  # -
+train()

@@ -2336,3 +2336,13 @@ for x in torch.rand(4, 4, 3):
     for p, grad in zip(net.parameters(), torch.autograd.grad(net(x), net.parameters(), torch.zeros(4, 1))):
         p.grad = grad
     optimizer.step()
+
+# === biases_are_held_by_zeroing_their_gradients
+net = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1))
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(4, 4, 3):
+    optimizer.zero_grad()
+    net(x).square().mean().backward()
+    for layer in net:
+        layer.bias.grad.data.fill_(0)
+    optimizer.step()

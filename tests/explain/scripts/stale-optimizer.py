@@ -802,3 +802,33 @@ for x in torch.rand(4, 4, 3):
     optimizer.zero_grad()
     model(x).backward()
     optimizer.step()
+
+# === best_copy_takes_the_models_place
+class Trainer:
+    def __init__(self):
+        self.net = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1))
+        self.optimizer = torch.optim.SGD(self.net.parameters(), lr=0.1)
+    def fit(self):
+        for x in torch.rand(4, 4, 3):
+            self.optimizer.zero_grad()
+            self.net(x).square().mean().backward()
+            self.optimizer.step()
+trainer = Trainer()
+trainer.fit()
+best = copy.deepcopy(trainer.net)  # !
+trainer.net = best  # -
+#+ trainer.net.load_state_dict(best.state_dict())
+trainer.fit()
+
+# === head_is_made_again_in_every_cycle
+body, head = nn.Linear(3, 3), nn.Linear(3, 1)
+for cycle in range(3):
+    for_body = torch.optim.SGD(body.parameters(), lr=0.1)
+    for_head = torch.optim.SGD(head.parameters(), lr=0.1)  # !
+    head = nn.Linear(3, 1)  # !-
+    for x in torch.rand(4, 4, 3):
+        for_body.zero_grad()
+        for_head.zero_grad()
+        head(body(x)).square().mean().backward()
+        for_body.step()
+        for_head.step()

@@ -92,3 +92,17 @@ for x in torch.rand(4, 4, 3):
         grad = grad * 0.5  # !-
         #+ grad.mul_(0.5)
     optimizer.step()
+
+# === own_optimizer_rebinds_its_loop_variable
+class Descent(torch.optim.Optimizer):
+    @torch.no_grad()
+    def step(self):
+        for p in self.param_groups[0]["params"]:
+            p = p - 0.1 * p.grad  # !-
+            #+ p.copy_(p - 0.1 * p.grad)
+net = nn.Linear(3, 1)
+optimizer = Descent(net.parameters(), {})
+for x in torch.rand(3, 4, 3):
+    optimizer.zero_grad()
+    net(x).square().mean().backward()
+    optimizer.step()
