@@ -119,6 +119,8 @@ class Constants(Family):
                 continue
             if exit in self._marked_again and self._marked_again[exit].grad_was_read:
                 continue  # the program carries that gradient over the cut itself
+            if any(other and not any(leaf.was_applied for leaf in other.leaves) for other in others):
+                continue  # it is for an optimizer that applies nothing, and that is the fault
             if stepper in self._applied_by[site] and others.isdisjoint(self._applied_by[site]):
                 yield cut_at(
                     exit,

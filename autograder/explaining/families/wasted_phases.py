@@ -75,7 +75,9 @@ class WastedPhases(Family):
         held = update.stepper.leaves if update.stepper else []
         if any(leaf.fed_by is call for leaf in held):
             return None  # the gradient did arrive, and was cleared
-        if call.at.iteration == update.at.iteration and (finding := self._for_its_twin(update, call)):
+        if update.stepper and update.stepper.cleared_at > call.at.clock:
+            return None  # that call belongs to an earlier turn
+        if finding := self._for_its_twin(update, call):
             return _Phase(call, finding)
         exits = (exit for exit in self._exits.get(call.at.site, ()) if not exit.leaves.isdisjoint(held))
         exit = max(exits, key=blame, default=None)

@@ -128,3 +128,14 @@ for a, b in torch.randn(5, 2, 4, 3):
     second(a).pow(2).mean().backward()
     for opt in opts:
         opt.step()
+
+# === peers_step_before_their_backward_calls
+nets = [nn.Linear(3, 2), nn.Linear(3, 2)]
+optimizers = [torch.optim.SGD(net.parameters(), lr=0.1) for net in nets]
+for x in torch.rand(4, 4, 3):
+    for own, peer in ((0, 1), (1, 0)):
+        loss = F.mse_loss(nets[own](x), nets[peer](x).detach())
+        optimizers[own].zero_grad()
+        optimizers[own].step()  # !-
+        loss.backward()
+        #+ optimizers[own].step()

@@ -103,3 +103,15 @@ def train():
             #+ optimizer.step()
         optimizer.step()  # -
 train()
+
+# === probe_on_detached_features_never_steps
+body, probe = nn.Linear(3, 3), nn.Linear(3, 1)
+for_body = torch.optim.SGD(body.parameters(), lr=0.1)
+for_probe = torch.optim.SGD(probe.parameters(), lr=0.1)
+for x in torch.rand(5, 4, 3):
+    for_body.zero_grad()
+    for_probe.zero_grad()
+    features = body(x)
+    (features.square().mean() + probe(features.detach()).square().mean()).backward()  # !
+    for_body.step()
+    #+ for_probe.step()
