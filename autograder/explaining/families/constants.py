@@ -207,15 +207,9 @@ class Constants(Family):
                 if exit.way != "copy" or not is_new or exit.is_guess or exit.truncates:
                     continue
                 is_meant_to_learn = leaf.is_parameter or len(backward.leaves) == 1
-                is_in_the_way = any(
-                    other.stepper and other in exit.behind_graph for _, other in backward.leaves
-                )
-                if (
-                    is_meant_to_learn
-                    and leaf.made_at is exit.first.site
-                    or is_in_the_way
-                    and not leaf.is_probed
-                ):
+                is_in_the_way = any(x.stepper and x in exit.behind_graph for _, x in backward.leaves)
+                is_made_there = leaf.made_at is exit.first.site
+                if (is_meant_to_learn and is_made_there) or (is_in_the_way and not leaf.is_probed):
                     self._dead_ends[exit] = leaf, backward.call
 
     def _note_stop(self, exit: Exit, uses: Uses, learning: list[Leaf], backward: Backward) -> None:
@@ -255,11 +249,8 @@ class Constants(Family):
         exits = gathered(reach, exits_at)
         for term in terms:
             for exit in behind.keys() & exits[term]:
-                if (
-                    not exit.is_guess
-                    and behind[exit] not in steppers[term]
-                    and not self._has_something_to_train(term)
-                ):
+                is_idle = not exit.is_guess and behind[exit] not in steppers[term]
+                if is_idle and not self._has_something_to_train(term):
                     self._idle[exit, backward.call.at.site] = behind[exit], steppers[term]
 
     def _has_something_to_train(self, term: Node) -> bool:
@@ -280,7 +271,10 @@ class Constants(Family):
         if exit.way == "sample":
             # A log-probability sets the sample against the distribution that it came from.
             taken = [(constant, node) for constant, node in uses if not constant.is_number]
-            beside = everything_under(node for c, node in taken if not _is_an_input(c, backward.stamps[node]))
+            # A forecaster may feed on its own samples. A latent goes on to layers that had not run yet.
+            has_a_decoder = any(leaf.first_used > exit.first.clock for _, leaf in backward.leaves)
+            scores = (n for c, n in taken if not (has_a_decoder and _is_an_input(c, backward.stamps[n])))
+            beside = everything_under(scores)
             if any(self.run.gradients.leaf(tensor) in exit.leaves for tensor in beside.leaves.values()):
                 self._scored.add(exit)
             return bool(taken)

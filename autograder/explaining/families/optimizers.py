@@ -96,9 +96,8 @@ class Optimizers(Family):
         # An optimizer that steps for a model which never runs was the one meant, whatever their history.
         steppers = (other for other in self.run.gradients.steppers() if other.steps or other is stepper)
         is_in_place = not any(other.holds_a_spare_model for other in steppers)
-        sign = by_their_history(
-            [x for x in leaves if is_in_place or x.joined_beside], stepper, update.at.stack
-        ) or self._by_the_loss(update)
+        with_history = [leaf for leaf in leaves if is_in_place or leaf.joined_beside]
+        sign = by_their_history(with_history, stepper, update.at.stack) or self._by_the_loss(update)
         # A plain list in the model is the cause of what the loss shows.
         if not (sign and sign.at) and (in_model := self._by_the_model(leaves, update)):
             sign = in_model if in_model.at else sign or in_model

@@ -12,7 +12,7 @@ from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding
 from autograder.explaining.uncalled import at_uncalled
 
-_MANY_CALLS = 3
+_MANY_CALLS = 12  # a warm-up or a search for the largest batch has fewer
 
 
 class Stepless(Family):

@@ -63,7 +63,7 @@ for x in torch.randn(6, 4, 3):
 # === pretraining_without_a_step
 net = nn.Linear(3, 1)
 optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
-for x in torch.rand(6, 4, 3):
+for x in torch.rand(16, 4, 3):
     optimizer.zero_grad()
     net(x).abs().mean().backward()  # !
     #+ optimizer.step()

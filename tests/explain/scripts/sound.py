@@ -2240,7 +2240,7 @@ for x in torch.rand(3, 6, 3):
 net = nn.Linear(3, 1)
 optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
 importance = torch.zeros(1, 3)
-for x in torch.rand(6, 4, 3):
+for x in torch.rand(16, 4, 3):
     optimizer.zero_grad()
     net(x).abs().mean().backward()
     importance += net.weight.grad.square()
@@ -2345,4 +2345,83 @@ for x in torch.rand(4, 4, 3):
     net(x).square().mean().backward()
     for layer in net:
         layer.bias.grad.data.fill_(0)
+    optimizer.step()
+
+# === largest_batch_is_searched_for_before_training
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for power in range(10):
+    net(torch.rand(2**power, 3)).square().mean().backward()
+    optimizer.zero_grad()
+for x in torch.rand(4, 4, 3):
+    net(x).square().mean().backward()
+    optimizer.step()
+    optimizer.zero_grad()
+
+# === sampled_action_feeds_the_next_step_and_is_scored
+cell, head = nn.GRUCell(5, 4), nn.Linear(4, 2)
+optimizer = torch.optim.Adam([*cell.parameters(), *head.parameters()])
+for x in torch.rand(3, 6, 3):
+    h, action, score = torch.zeros(6, 4), torch.zeros(6, 2), 0
+    for t in range(3):
+        h = cell(torch.cat([x, action], 1), h)
+        policy = torch.distributions.Normal(head(h), 1.0)
+        action = policy.sample()
+        score = score + policy.log_prob(action).sum()
+    optimizer.zero_grad()
+    (-score * 0.3).backward()
+    optimizer.step()
+
+# === forecaster_feeds_on_its_own_samples
+cell, head = nn.GRUCell(2, 4), nn.Linear(4, 2)
+optimizer = torch.optim.Adam([*cell.parameters(), *head.parameters()])
+for series in torch.rand(3, 4, 6, 2):
+    h, given, loss = torch.zeros(6, 4), series[0], 0
+    for truth in series[1:]:
+        h = cell(given, h)
+        forecast = torch.distributions.Normal(head(h), 1.0)
+        loss = loss - forecast.log_prob(truth).mean()
+        given = forecast.sample()
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
+
+# === memory_bank_is_filled_through_data
+net, bank = nn.Linear(3, 3), torch.zeros(8, 3)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for step, x in enumerate(torch.rand(4, 2, 3)):
+    features = net(x)
+    bank.data[2 * step : 2 * step + 2] = features
+    optimizer.zero_grad()
+    F.cross_entropy(features @ bank.clone().t(), torch.arange(2) + 2 * step).backward()
+    optimizer.step()
+
+# === input_gradient_is_read_and_made_anew_each_step
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(6, 4, 3):
+    x = x.clone().requires_grad_()
+    optimizer.zero_grad()
+    net(x).square().mean().backward()
+    print(x.grad.norm())
+    optimizer.step()
+
+# === spent_gradient_decays_into_the_next
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.rand(6, 4, 3):
+    net(x).square().mean().backward()
+    optimizer.step()
+    for p in net.parameters():
+        p.grad.mul_(0.5)
+
+# === hidden_state_is_logged_through_numpy_and_fed_on
+body, head = nn.Linear(3, 3), nn.Linear(3, 1)
+optimizer = torch.optim.SGD([*body.parameters(), *head.parameters()], lr=0.1)
+for x in torch.rand(4, 4, 3):
+    hidden = body(x)
+    seen = hidden.data.numpy()
+    weights = torch.from_numpy(np.abs(seen)).mean(1, keepdim=True)
+    optimizer.zero_grad()
+    (weights * head(hidden).square()).mean().backward()
     optimizer.step()
