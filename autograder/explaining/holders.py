@@ -157,9 +157,10 @@ class _Stores:
         after = min((store.lines.start - line for line in beside if line < store.lines.start), default=0)
         if not (is_on_stack or after or store.adds or self.is_attribute and store.value):
             return None
+        replaces_an_entry = self.in_container and store.to_item and is_on_stack
         is_constructor = store.function.endswith(".__init__") and not beside
         return (
-            (store.adds or store.to_item and is_on_stack) == self.in_container and not store.by_helper,
+            (store.adds == self.in_container or replaces_an_entry) and not store.by_helper,
             not is_constructor,
             len(self.keys & store.target),
             ("" if self.name in store.globals else store.function) == self.scope and is_on_stack,

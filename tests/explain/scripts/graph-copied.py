@@ -15,3 +15,17 @@ best = copy.deepcopy(net)
 out = nn.Linear(3, 3)(torch.randn(4, 3))
 best = copy.deepcopy(out)  # !-
 #+ best = copy.deepcopy(out.detach())
+
+# === entry_of_a_dict_keeps_a_graph
+net = nn.Linear(3, 1)
+net.changes = {}
+def reset():
+    for name, p in net.named_parameters():
+        net.changes[name] = torch.zeros_like(p.data)
+def measure():
+    for name, p in net.named_parameters():
+        net.changes[name] = 1 - p  # !-
+        #+ net.changes[name] = 1 - p.detach()
+reset()
+measure()
+copy.deepcopy(net)
