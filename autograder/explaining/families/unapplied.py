@@ -43,7 +43,8 @@ class Unapplied(Family):
         super().__init__(run)
         self._applied: set[Site] = set()  # calls that some optimizer has stepped on
         self._has_a_scaler = False
-        self._yet_to_step: dict[Place, Stepper] = {}  # one for each line that builds several, to outlive it
+        # One line may build or step several optimizers, and they may be gone when the run ends.
+        self._suspected: dict[Place, Stepper] = {}
         self._calls_before: weakref.WeakKeyDictionary[Stepper, dict[Site, Site]] = weakref.WeakKeyDictionary()
         # By line too: one phase of a run may differ from the rest.
         self._steps: weakref.WeakKeyDictionary[Stepper, dict[Site, _Steps]] = weakref.WeakKeyDictionary()
@@ -55,8 +56,8 @@ class Unapplied(Family):
         call = backward.call
         for stepper in {leaf.stepper for _, leaf in backward.leaves} if call.at.iteration >= 2 else ():
             if stepper and stepper.built and not stepper.steps:
-                known = self._yet_to_step.get(stepper.built.place)
-                self._yet_to_step[stepper.built.place] = known if known and not known.steps else stepper
+                known = self._suspected.get(stepper.built.place)
+                self._suspected[stepper.built.place] = known if known and not known.steps else stepper
         if call.gets_a_look and any(operation_of(node) == "BackwardHookFunction" for node in backward.stamps):
             self.run.gradients.are_hooked = True
         if call.gets_a_look and call.at.iteration:
@@ -77,7 +78,7 @@ class Unapplied(Family):
             steps.count += 1
             if stepper.thrown_away:
                 steps.wasteful, steps.lost = steps.wasteful + 1, stepper.thrown_away
-                stepper.thrown_away = None
+                stepper.thrown_away, self._suspected[update.at.place] = None, stepper
 
     def explain(self, failure: Failure) -> Iterable[Finding]:
         if failure.says("No inf checks were recorded prior to update"):
@@ -99,7 +100,7 @@ class Unapplied(Family):
         if any(finding.kind in _WRONG_OPTIMIZER for finding in found):
             return  # one optimizer may well stand in the place of another
         told = {name for finding in found for name in finding.names}
-        for stepper in dict.fromkeys([*self.run.gradients.steppers(), *self._yet_to_step.values()]):
+        for stepper in dict.fromkeys([*self.run.gradients.steppers(), *self._suspected.values()]):
             finding = (
                 self._never_applied(stepper, told) if stepper.steps else self._never_stepped(stepper, crashed)
             )
