@@ -42,14 +42,15 @@ class GradRouting:
                 self._tell("grad_edited", leaf, tensor)
 
     def _grad_read(self, _function: Any, args: Arguments, _kwargs: Keywords, grad: Any) -> None:
-        caller = caller_of_operation().f_globals.get("__name__", "")
+        frame = caller_of_operation()
+        caller = frame.f_globals.get("__name__", "")
         if caller == CLIPPING_MODULE:
             self._tell("grad_clipped", self._gradients.leaf(args[0]), grad)
         elif caller.startswith("torch.amp."):
             self._tell("grad_unscaled", self._gradients.leaf(args[0]))
         if caller.startswith("torch.") and not caller.startswith("torch.amp."):
             return  # clearing and clipping are no use of a gradient; a scaler's look at it may end in a skip
-        if "clip_grad" in caller_of_operation().f_code.co_qualname and not by_user():
+        if "clip_grad" in frame.f_code.co_qualname and not by_user():
             return  # nor is a library's own clipping, such as Accelerate's
         if grad is None:
             if by_user():

@@ -174,8 +174,8 @@ class Exits:
             return
         if tensors:
             self.mark(result, self._taken(tensors, "copy", operation, result))
-        elif self.loose.current() and (result.requires_grad or not self.loose.is_literal(data)):
-            any_of_them = frozenset(found.guess for found in self.loose.current() if _is_continuous(result))
+        elif (loose := self.loose.current()) and (result.requires_grad or not self.loose.is_literal(data)):
+            any_of_them = frozenset(found.guess for found in loose if _is_continuous(result))
             self.mark(result, self.loose.behind(result, address_of(data)) or any_of_them)
 
     def wrapped(self, source: Tensor, leaf: Tensor, operation: str, caller: FrameType) -> None:

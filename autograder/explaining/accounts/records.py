@@ -87,7 +87,7 @@ class Leaf:
         if self.was_applied or self.is_updated_by_hand or not (stepper and stepper.steps):
             return False
         if self.fed_by is None:
-            return stepper.idle_steps >= stepper.steps
+            return stepper.has_only_idled
         return bool(self.lost and self.lost.call.was_applied) and stepper.own_calls.isdisjoint(self.fed_from)
 
 
@@ -119,6 +119,15 @@ class Stepper:
     @property
     def is_idle(self) -> bool:
         return self.idle_steps >= min(self.steps, _RECENT_STEPS)
+
+    @property
+    def has_only_idled(self) -> bool:
+        return self.idle_steps >= self.steps > 0
+
+    @property
+    def has_trained_leaves(self) -> bool:
+        """A gradient has been applied to one of them, by this optimizer or another."""
+        return any(leaf.was_applied for leaf in self.leaves)
 
     @property
     def holds_a_spare_model(self) -> bool:

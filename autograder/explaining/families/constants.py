@@ -119,7 +119,7 @@ class Constants(Family):
                 continue
             if exit in self._marked_again and self._marked_again[exit].grad_was_read:
                 continue  # the program carries that gradient over the cut itself
-            if any(other and not any(leaf.was_applied for leaf in other.leaves) for other in others):
+            if any(other and not other.has_trained_leaves for other in others):
                 continue  # it is for an optimizer that applies nothing, and that is the fault
             if stepper in self._applied_by[site] and others.isdisjoint(self._applied_by[site]):
                 yield cut_at(
@@ -307,10 +307,13 @@ def _frozen_term(freeze: Exit, call: Place) -> Finding:
     )
 
 
+def _feeds_a_layer(constant: Constant, user: Stamp) -> bool:
+    return user.uses_parameter and constant.function not in ("mul", *ADDITIONS)
+
+
 def _is_an_input(constant: Constant, user: Stamp) -> bool:
     """Of a layer, alone or joined with others."""
-    is_layer = user.uses_parameter and constant.function not in ("mul", *ADDITIONS)
-    return is_layer or constant.function in ("cat", "concat")
+    return _feeds_a_layer(constant, user) or constant.function in ("cat", "concat")
 
 
 def _is_asked_for(exit: Exit) -> bool:
@@ -330,10 +333,7 @@ def _are_alike(uses: Uses, others: Uses) -> bool:
 def _is_measured(exit: Exit, uses: Uses, backward: Backward) -> bool:
     """Whether the loss holds a derivative to account, and does not just use it as a step or a weight."""
     stamps, reach = backward.stamps, backward.reach
-    if any(
-        stamps[node].uses_parameter and constant.function not in ("mul", *ADDITIONS)
-        for constant, node in uses
-    ):
+    if any(_feeds_a_layer(constant, stamps[node]) for constant, node in uses):
         return False  # it is an input of the model, as an adversarial example is
     head = from_the_top(backward.reach, lambda node: not stamps[node].uses_parameter)
     crown = from_the_top(backward.reach, is_linear)

@@ -113,7 +113,7 @@ class Graphless(Family):
 
     def _why_a_number(self, failure: Failure) -> Iterable[Finding]:
         """Numbers cannot be followed. One that is kept under the failing name comes before one for a log."""
-        names = set(re.findall(r"\w+", failure.place.source))
+        names = failure.words
 
         def evidence(exit: Exit) -> tuple[bool, int]:
             return any(names & assigned_at(place) for place in exit.first.stack), exit.order

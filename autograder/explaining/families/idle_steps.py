@@ -67,14 +67,14 @@ class IdleSteps(Family):
         for step, (stepper, finding) in self._found.items():
             if any(leaf.lost and not leaf.lost.call.was_applied for leaf in stepper.leaves):
                 continue  # the backward call does come, but too late
-            is_in_vain = stepper.idle_steps >= stepper.steps > 0 or self._idle[step] > 2
+            is_in_vain = stepper.has_only_idled or self._idle[step] > 2
             is_by_hand = any(leaf.is_updated_by_hand for leaf in stepper.leaves)
             if is_in_vain and step not in self._working and not is_by_hand:
                 yield finding
 
     def _may_need_none(self, stepper: Stepper) -> bool:
         """As a proximal step does, after another optimizer has applied the gradient."""
-        return not stepper.needs_gradients and any(leaf.was_applied for leaf in stepper.leaves)
+        return not stepper.needs_gradients and stepper.has_trained_leaves
 
     def _why_idle(self, stepper: Stepper, step: Stack) -> Finding | None:
         has_never_worked = stepper.idle_steps > stepper.steps

@@ -287,8 +287,7 @@ class Optimizers(Family):
 
 def _has_found_a_trainer(leaf: Leaf) -> bool:
     """An optimizer that took it only once it was out of use has not trained it."""
-    stepper = leaf.stepper
-    is_too_late = stepper and stepper.idle_steps >= stepper.steps > 0 and not leaf.was_applied
+    is_too_late = leaf.stepper and leaf.stepper.has_only_idled and not leaf.was_applied
     return leaf.is_trained and not is_too_late
 
 

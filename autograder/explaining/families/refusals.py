@@ -1,6 +1,5 @@
 """Autograd refuses a request. These errors are about one line, and need little history."""
 
-import re
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -70,11 +69,7 @@ class Refusals(Family):
             "If it goes into the loss, use `torch` functions instead: detaching would cut off its gradient."
         )
         holder = self._holder_of(failure, lambda holder: holder.is_added_to)
-        if (
-            holder
-            and holder.stored_at
-            and holder.name.rpartition(".")[2] in re.findall(r"\w+", failure.place.source)
-        ):
+        if holder and holder.stored_at and holder.name.rpartition(".")[2] in failure.words:
             return TO_NUMPY.at(
                 holder.stored_at,
                 f"This line puts a tensor with its graph into {holder.quoted}, which later goes to NumPy.",

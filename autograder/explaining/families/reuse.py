@@ -159,8 +159,8 @@ def _finding(case: OldGraph) -> Finding:
         return cached_cast
     if _is_running_sum(case):
         return _accumulator(case)
-    is_state = dropped_detach_of(case.run, case.joint.built) is not None
-    if case.keeping.was_succeeded and case.keeping.holder.is_added_to and not is_state:
+    is_in_a_list = case.keeping.was_succeeded and case.keeping.holder.is_added_to
+    if is_in_a_list and not dropped_detach_of(case.run, case.joint.built):
         return _buffer(case)
     if case.keeping.was_succeeded and not _is_only_rearranged(case):
         return _carried(case)

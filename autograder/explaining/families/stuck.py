@@ -36,7 +36,8 @@ class Stuck(Family):
             if stamp.site not in self._found and (source := _cancelled_by(node)):
                 leaves = list(map(self.run.gradients.leaf, everything_under([source]).leaves.values()))
                 self._found[stamp.site] = leaves, _cancelling(stamp.place, call.at.place)
-        self._note_scored_samples(backward)
+        if call.number > 1:  # a layer that starts at zero hides those before it only once
+            self._note_scored_samples(backward)
         self._note_gates(backward)
         if call.number <= 2:
             self._note_lone_softmaxes(backward)
@@ -65,9 +66,8 @@ class Stuck(Family):
             tensors = everything_under([mean]).leaves.values()
             zeros = (x for x in tensors if x.grad is not None and not has_values(x.grad))
             leaves = list(map(self.run.gradients.leaf, zeros))
-            if backward.call.number > 1:  # a layer that starts at zero hides those before it only once
-                self._samples[stamp.site] = [x for x in self._samples.get(stamp.site, leaves) if x in leaves]
-                self.run.names_of(leaves)
+            self._samples[stamp.site] = [x for x in self._samples.get(stamp.site, leaves) if x in leaves]
+            self.run.names_of(leaves)
 
     def _note_gates(self, backward: Backward) -> None:
         """A parameter that goes straight into `relu` or the like, and has never had a gradient but zero."""
