@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from torch import Tensor
 
@@ -17,6 +17,9 @@ from autograder.internals.engine import EngineCall
 from autograder.internals.nodes import Node, saved_slots
 from autograder.measuring.places import Place
 from autograder.measuring.reach import Reach, everything_under, leading_to, node_of
+
+if TYPE_CHECKING:
+    from autograder.explaining.accounts.constants import InLoss
 
 
 @dataclass(slots=True)
@@ -32,6 +35,7 @@ class Backward:
     leaves: list[tuple[Tensor, Leaf]]
     again: list[Node]  # those that an earlier call has run
     results: Any = None
+    constants: "InLoss | None" = None  # see `Constants`
 
     def lines_that_ran_parameters(self) -> dict[Leaf, Place]:
         """For each parameter, the line that called its outermost module."""

@@ -6,6 +6,7 @@ from types import FrameType
 from torch import Tensor, nn
 
 from autograder.explaining.accounts.backward import BackwardCalls
+from autograder.explaining.accounts.constants import Constants
 from autograder.explaining.accounts.exits import Exits
 from autograder.explaining.accounts.gaps import SEARCH_CUT_SHORT, Gaps
 from autograder.explaining.accounts.gradients import Gradients
@@ -31,6 +32,7 @@ class Run:
         self.gradients = Gradients(self.timeline)
         self.writes = Writes(self.timeline)
         self.exits = Exits(self.timeline, self.nodes, self.gradients)
+        self.constants = Constants(self.exits)
         self.calls = BackwardCalls(self.timeline, self.nodes, self.gradients, self.exits)
 
     def variables(self) -> Iterator[tuple[Tensor, Path]]:

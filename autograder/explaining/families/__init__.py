@@ -6,8 +6,9 @@ from autograder.explaining.families.bypassing import Bypassing
 from autograder.explaining.families.chain_rule import ChainRule
 from autograder.explaining.families.clipping import Clipping
 from autograder.explaining.families.codes import Codes
-from autograder.explaining.families.constants import Constants
 from autograder.explaining.families.cuts import Cuts
+from autograder.explaining.families.dead_ends import DeadEnds
+from autograder.explaining.families.dead_terms import DeadTerms
 from autograder.explaining.families.doubling import Doubling
 from autograder.explaining.families.dropped import Dropped
 from autograder.explaining.families.empty_optimizers import EmptyOptimizers
@@ -42,6 +43,7 @@ from autograder.explaining.families.scalers import Scalers
 from autograder.explaining.families.self_copies import SelfCopies
 from autograder.explaining.families.snapshots import Snapshots
 from autograder.explaining.families.stepless import Stepless
+from autograder.explaining.families.stops import Stops
 from autograder.explaining.families.stuck import Stuck
 from autograder.explaining.families.targets import Targets
 from autograder.explaining.families.transforms import Transforms
@@ -70,7 +72,9 @@ FAMILIES = (
     Twins,
     Graphless,
     Cuts,
-    Constants,
+    DeadTerms,
+    DeadEnds,
+    Stops,
     Codes,
     Recurrence,
     Intermediates,

@@ -1,31 +1,27 @@
-"""Part of a loss entered it as a constant, though the parameters behind it learn from the rest.
+"""Part of a loss trains nothing, though the parameters behind it learn from the rest.
 
-Most constants are meant: targets, weights, baselines. These are not:
+Most constants in a loss are meant: targets, weights, baselines. These are not:
 
-- A term that is only added to the loss, or that reaches nothing which the step updates. It trains nothing.
+- A term that is only added to the loss, or that reaches nothing which the step updates.
 - A derivative that the loss measures. Nothing can bring it closer to its aim.
 - A sample that the loss never scores. Its distribution gets no gradient by either route.
-- A layer's input that left the graph by a way which people take by accident, such as `torch.tensor(x)`.
 """
 
 import weakref
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
-from itertools import filterfalse
-
-from torch import Tensor
 
 from autograder.explaining.accounts.backward import Backward
-from autograder.explaining.accounts.nodes import Call, Stamp
-from autograder.explaining.accounts.records import Leaf, Stepper, Update
+from autograder.explaining.accounts.constants import Uses
+from autograder.explaining.accounts.nodes import Stamp
+from autograder.explaining.accounts.records import Stepper, Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import from_the_top, gathered, is_linear, summands
-from autograder.explaining.accounts.timeline import Site, deserves_a_look
+from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.accounts.ways_out import Constant, Exit
 from autograder.explaining.families.cuts import NO_GRAPH, cut_at
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Related
+from autograder.explaining.findings import Finding
 from autograder.explaining.routing import ADDITIONS
 from autograder.explaining.source import past_switches
 from autograder.explaining.suspects import DELIBERATE
@@ -33,69 +29,28 @@ from autograder.internals.nodes import Node, operation_of
 from autograder.measuring.places import Place
 from autograder.measuring.reach import everything_under
 
-Uses = list[tuple[Constant, Node]]
 
-
-class Constants(Family):
+class DeadTerms(Family):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._times: Counter[tuple[Exit, Site]] = Counter()
         self._dead: dict[Exit, tuple[Place, bool]] = {}  # the call, and whether an optimizer has a stake
         self._idle: dict[tuple[Exit, Site], tuple[Stepper, frozenset[Stepper | None]]] = {}
         self._applied_by: dict[Site, weakref.WeakSet[Stepper]] = defaultdict(weakref.WeakSet)
-        self._inputs: dict[Exit, Place] = {}  # of trained layers, with the call
-        self._stops: set[Exit] = set()  # on one of the ways to what their loss trains
-        self._marked_again: dict[Exit, Leaf] = {}
         self._frozen_beside: dict[Exit, Exit] = {}  # what the same dead term was meant to train
         self._scored: set[Exit] = set()
-        self._dead_ends: dict[Exit, tuple[Leaf, Call]] = {}  # the leaf that each made, and a call into it
 
     def after_backward(self, backward: Backward) -> None:
-        call = backward.call
-        if not (self.run.exits.all and call.accumulates):
-            return
-        uses: dict[Exit, Uses] = defaultdict(list)
-        is_current = cache(_is_current)
-        for node, stamp in backward.stamps.items():
-            for constant in stamp.constants:
-                if constant.exit.iteration == call.at.iteration or is_current(constant.exit):
-                    uses[constant.exit].append((constant, node))
-                elif constant.exit.way == "gradient" and call.gets_a_look:
-                    self._note_inner_gradient(constant.exit, backward)
+        constants = self.run.constants.in_loss_of(backward)
         behind: dict[Exit, Stepper] = {}  # who trains what each exit has cut off
-        for exit, own in uses.items():
-            self._times[exit, call.at.site] += 1
-            if not deserves_a_look(self._times[exit, call.at.site]):
-                continue
-            learning = [leaf for _, leaf in backward.leaves if leaf in exit.leaves]
-            # Of several exits behind one term, the last is the one that it is computed through at each step.
-            rivals = (other for other in uses if other.way == exit.way or exit.makes_a_mask)
-            later = (other for other in rivals if other.order > exit.order)
-            is_last = not any(_are_alike(uses[other], own) for other in later)
-            if learning and is_last and self._is_dead(exit, own, backward):
-                self._dead[exit] = call.at.place, any(leaf.is_trained for leaf in learning)
-                for other in uses if exit.way in DELIBERATE else ():
-                    if other.way == "frozen" and all(
-                        (c._replace(exit=other), n) in uses[other] for c, n in own
-                    ):
-                        self._frozen_beside[exit] = other
-            if learning and is_last:
-                self._note_stop(exit, own, learning, backward)
-            if exit.way != "gradient" and (
-                stepper := next(filter(None, (x.stepper for x in learning)), None)
-            ):
+        for exit, own, learning, is_last in constants.returned:
+            if is_last and self._is_dead(exit, own, backward):
+                self._dead[exit] = backward.call.at.place, any(leaf.is_trained for leaf in learning)
+                if freeze := _freeze_behind(exit, constants.uses):
+                    self._frozen_beside[exit] = freeze
+            stepper = next(filter(None, (leaf.stepper for leaf in learning)), None)
+            if stepper and exit.way != "gradient":
                 behind[exit] = stepper
-        for tensor, leaf in backward.leaves:
-            # A value that is marked as requiring grad again is as constant to what it came from.
-            for exit in self.run.exits.origins.get(tensor) or () if not leaf.is_trained else ():
-                if not (call.gets_a_look or deserves_a_look(exit.iterations)):  # a term may join late
-                    continue
-                sources = (x.stepper for _, x in backward.leaves if x in exit.behind_graph)
-                if exit.iteration == call.at.iteration and (stepper := next(filter(None, sources), None)):
-                    behind[exit], self._marked_again[exit] = stepper, leaf
-                    self._note_marked_input(exit, tensor, stepper, backward)
-        if call.number > 1 and call.gets_a_look:
-            self._note_dead_ends(backward)
+        behind.update((marked.exit, marked.stepper) for marked in constants.marked_again)
         if behind:
             self._note_idle_terms(behind, backward)
 
@@ -117,7 +72,7 @@ class Constants(Family):
         for (exit, site), (stepper, others) in self._idle.items():
             if follows_from_another(exit):
                 continue
-            if exit in self._marked_again and self._marked_again[exit].grad_was_read:
+            if (marked := self.run.constants.marked_as.get(exit)) and marked.grad_was_read:
                 continue  # the program carries that gradient over the cut itself
             if any(other and not other.has_trained_leaves for other in others):
                 continue  # it is for an optimizer that applies nothing, and that is the fault
@@ -129,16 +84,6 @@ class Constants(Family):
                     "leave that term out of the loss",
                     (site.place, "backpropagates that loss"),
                     unless="that term is there only to change the number that you print",
-                )
-        for exit, (leaf, last) in self._dead_ends.items() if not self.run.gradients.are_hooked else ():
-            is_used = leaf.is_trained or leaf.grad_was_read or last.was_read and not leaf.is_parameter
-            if not is_used and any(source.was_applied for source in exit.behind_graph):
-                yield cut_at(
-                    exit,
-                    "The gradient ends in the new tensor, where nothing applies or reads it.",
-                    "say so with `.detach()`",
-                    (last.at.place, "backpropagates into it"),
-                    unless="the gradient is meant to stop here",
                 )
         for exit, call in dead.items():
             if follows_from_another(exit):
@@ -154,83 +99,12 @@ class Constants(Family):
             if exit.way in ("gradient", "sample"):
                 otherwise, unless = "say so with `.detach()`", "it is meant as a fixed target or input"
             yield cut_at(exit, effect, otherwise, (call, "backpropagates that loss"), unless=unless)
-        for exit, call in self._inputs.items() if not found else ():
-            if self._is_carried_over(exit):
-                continue
-            effect = "A trained layer takes it as its input, and no gradient goes back by that way."
-            unless = "the gradient is meant to stop here"
-            yield cut_at(
-                exit, effect, "say so with `.detach()`", (call, "backpropagates the loss"), unless=unless
-            )
-
-    def assumptions(self) -> Iterable[Related]:
-        for exit in filterfalse(self._is_carried_over, self._stops):
-            note = "stops the gradient on one of the ways to what the loss trains"
-            if exit.way == "gradient":
-                note = "takes a derivative without `create_graph=True`, so the loss has it as a constant"
-            yield Related(exit.first.place, note)
 
     def _counts(self, dead: Exit, is_trained: bool) -> bool:
         is_also_in_a_loss = dead.terms and all(site.backpropagated for site in dead.terms)
         return not (
             is_also_in_a_loss or dead in self._scored or self.run.gradients.updates and not is_trained
         )
-
-    def _is_carried_over(self, exit: Exit) -> bool:
-        """Whether its value was marked again for the sake of a derivative, which the program then takes."""
-        leaf = self._marked_again.get(exit)
-        return leaf is not None and (leaf.is_probed or leaf.grad_was_read or self.run.gradients.are_hooked)
-
-    def _note_marked_input(self, exit: Exit, tensor: Tensor, stepper: Stepper, backward: Backward) -> None:
-        """To require grad again does not bring the graph back."""
-        if exit.truncates or exit.is_guess or exit.became_discrete or not exit.first.stack:
-            return
-        reach, leaves = backward.reach, self.run.gradients.leaves.by_id
-        takes_it = gathered(reach, lambda node: [reach.leaves.get(node) is tensor])
-        layers = (leaves.get(x.weight) for node, x in backward.stamps.items() if True in takes_it[node])
-        if any(layer and layer.stepper is stepper for layer in layers):
-            self._stops.add(exit)
-            if exit.way in ("copy", "data"):
-                self._inputs[exit] = backward.call.at.place
-
-    def _note_inner_gradient(self, exit: Exit, backward: Backward) -> None:
-        """Each pass of an inner loop is an iteration, so its derivatives are older than the outer loss."""
-        is_asked_for = exit.call and not exit.call.accumulates and exit not in self._stops
-        if is_asked_for and any(leaf in exit.leaves for _, leaf in backward.leaves):
-            self._stops.add(exit)
-
-    def _note_dead_ends(self, backward: Backward) -> None:
-        """A leaf that is made anew from a graph, to learn, as all that a loss reaches, or on its way."""
-        for tensor, leaf in backward.leaves:
-            for exit in self.run.exits.origins.get(tensor) or ():
-                is_new = exit.iteration == backward.call.at.iteration and exit.iterations > 1
-                if exit.way != "copy" or not is_new or exit.is_guess or exit.truncates:
-                    continue
-                is_meant_to_learn = leaf.is_parameter or len(backward.leaves) == 1
-                is_in_the_way = any(x.stepper and x in exit.behind_graph for _, x in backward.leaves)
-                is_made_there = leaf.made_at is exit.first.site
-                if (is_meant_to_learn and is_made_there) or (is_in_the_way and not leaf.is_probed):
-                    self._dead_ends[exit] = leaf, backward.call
-
-    def _note_stop(self, exit: Exit, uses: Uses, learning: list[Leaf], backward: Backward) -> None:
-        stamps = (backward.stamps[node] for constant, node in uses if not constant.is_number)
-        users = [stamp for stamp in stamps if stamp.clock > exit.since]  # the others have last step's state
-        if exit.truncates or exit.became_discrete:
-            return
-        is_accident = exit.way in ("copy", "data") or exit.operation == "checkpoint"
-        if not (
-            users and exit.first.stack and (is_accident or exit.way in ("detach", "no_grad", "gradient"))
-        ):
-            return
-        if exit.way == "gradient" or not exit.is_only_a_target:
-            self._stops.add(exit)
-        inside = exit.leaves if exit.way == "function" else exit.behind_graph
-        behind = {leaf.stepper for leaf in learning if leaf.stepper and leaf in inside}
-        layers = (self.run.gradients.leaves.by_id.get(stamp.weight) for stamp in users)
-        is_within_one_model = any(layer and layer.stepper in behind for layer in layers)
-        # A value that went on to NumPy cannot be followed: the input may be an environment's answer to it.
-        if is_within_one_model and is_accident and not exit.is_guess:
-            self._inputs[exit] = backward.call.at.place
 
     def _note_idle_terms(self, behind: dict[Exit, Stepper], backward: Backward) -> None:
         """Those that take a value from an exit, and reach nothing of the optimizer that trains its source."""
@@ -296,6 +170,12 @@ class Constants(Family):
         return bool(tensors) and all(use in added for use in tensors) or any(c.is_number for c, _ in added)
 
 
+def _freeze_behind(dead: Exit, uses: dict[Exit, Uses]) -> Exit | None:
+    """One that the same operands have come through."""
+    freezes = (other for other in reversed(uses) if other.way == "frozen" and dead.way in DELIBERATE)
+    return next((x for x in freezes if all((c._replace(exit=x), n) in uses[x] for c, n in uses[dead])), None)
+
+
 def _frozen_term(freeze: Exit, call: Place) -> Finding:
     return NO_GRAPH.at(
         past_switches(freeze.first.stack or (call,)),
@@ -318,16 +198,6 @@ def _is_an_input(constant: Constant, user: Stamp) -> bool:
 
 def _is_asked_for(exit: Exit) -> bool:
     return exit.way == "no_grad" or exit.operation == ".detach()"
-
-
-def _is_current(exit: Exit) -> bool:
-    """An inner loop has run since, but the parameters behind it have not moved."""
-    changes = [leaf.changed.clock for leaf in exit.leaves if leaf.changed and leaf.stepper]
-    return exit.way != "gradient" and exit.iterations > 1 and bool(changes) and max(changes) < exit.since
-
-
-def _are_alike(uses: Uses, others: Uses) -> bool:
-    return [(node, c.is_number) for c, node in uses] == [(node, False) for _, node in others]
 
 
 def _is_measured(exit: Exit, uses: Uses, backward: Backward) -> bool:
