@@ -40,7 +40,10 @@ class Family:
         """An operation has given one number, with a graph, at a site that no backward call has run."""
 
     def weight_transformed(self, operation: str, caller: FrameType) -> None:
-        """The user's code has made a new tensor from a parameter or its gradient, and of the same shape."""
+        """The user's code has made a new parameter, or a new tensor from one or from its gradient."""
+
+    def weight_handled(self, weight: Tensor, caller: FrameType) -> None:
+        """The user's code has written to a parameter, computed from its `.data`, or taken it from itself."""
 
     def divided(self, divisor: Tensor) -> None:
         """The user's code has divided by a tensor, outside any graph."""

@@ -114,9 +114,18 @@ class Routing:
                 if output.is_inference() and torch.is_inference_mode_enabled():
                     off = self._exits.grad_mode.off
                     self._run.writes.made_for_inference(output, off[0] if off else None)
-            if args and args[0] is not output and self._is_weight(args[0]) and _is_remade(args[0], output):
-                self._tell("weight_transformed", function.__name__, caller_of_operation())
+            if args and self._is_weight(args[0]) and by_user():
+                self._weight_used(function.__name__, args, output)
         self.count_operation()
+
+    def _weight_used(self, name: str, args: Arguments, output: Tensor) -> None:
+        weight, caller = args[0], caller_of_operation()
+        is_alike = has_shape_of(output, weight) or name == "__getitem__"
+        if is_alike and memory_of(output) != memory_of(weight):
+            self._tell("weight_transformed", name, caller)
+        if output.grad_fn is None or len(args) > 1 and args[1] is weight and name.strip("_") in DIFFERENCES:
+            owner = self._run.writes.owner_of(weight)
+            self._tell("weight_handled", weight if owner is None else owner, caller)
 
     def _is_weight(self, value: Any) -> bool:
         """A parameter, its gradient, or the `.data` of either."""
@@ -198,7 +207,10 @@ class Routing:
         owner = self._run.writes.owner_of(target)
         if owner is not None and owner.grad_fn is not None and by_user():
             self._tell("data_changed", owner, function.__name__)
-        self._grads.written(target if owner is None else owner, function.__name__)
+        written = target if owner is None else owner
+        self._grads.written(written, function.__name__)
+        if isinstance(written, nn.Parameter) and by_user():
+            self._tell("weight_handled", written, caller_of_operation())
         if not torch.is_grad_enabled():
             owner = target
         elif owner is not None and function.__name__ == "__setitem__" and target.grad_fn is not None:
@@ -258,10 +270,7 @@ class Routing:
 
     def _detach(self, _function: Any, args: Arguments, kwargs: Keywords, result: Any) -> None:
         tensor = args[0] if args else kwargs["input"]
-        if caller_of_operation().f_code.co_name == "_save_to_state_dict":
-            self._exits.saved_as_state(tensor, result)
-        else:
-            self._exits.detached(tensor, "detach", ".detach()", result)
+        self._exits.detached(tensor, "detach", ".detach()", result)
 
     def _data_read(self, _function: Any, args: Arguments, _kwargs: Keywords, alias: Any) -> None:
         self._run.writes.data_of.set(alias, weakref.ref(args[0]))
@@ -295,10 +304,6 @@ def _is_a_time_step(name: str, args: Arguments) -> bool:
     if name in _SEQUENCE_LAYERS:  # the last argument is `batch_first`
         return args[0].dim() == 3 and args[0].shape[args[-1] is True] == 1
     return name.removesuffix("_cell") in _SEQUENCE_LAYERS
-
-
-def _is_remade(old: Tensor, new: Tensor) -> bool:
-    return by_user() and has_shape_of(new, old) and memory_of(new) != memory_of(old)
 
 
 def targets_of(args: Arguments, kwargs: Keywords) -> list[Tensor]:

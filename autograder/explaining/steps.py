@@ -34,8 +34,7 @@ class Steps:
     def before(self, optimizer: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments | None:
         run, closure = self._run, args[1] if len(args) > 1 else kwargs.get("closure")
         if self._routine.skips_step(optimizer, has_closure=bool(self.open) or callable(closure)):
-            run.gradients.steps += 1
-            run.gradients.updates += 1
+            run.gradients.step_skipped(optimizer)
             return None
         at, is_own_base = run.timeline.now(), self._is_open(optimizer)  # as by super().step()
         self.open.append((weakref.ref(optimizer), at.site))

@@ -107,6 +107,7 @@ class Watch:
         enter(notices.around_zero_grad(guarded(self._before_clearing), self._watcher.step_back))
         enter(notices.inference_mode_switched(guarded(self._inference_mode_switched)))
         enter(notices.leaves_wrapped(guarded(self._leaf_wrapped)))
+        enter(notices.states_taken(guarded(self._state_taken)))
         enter(notices.processes_started(guarded(run.gaps.process_started)))
         captures = self._captures
         enter(notices.cuda_graphs_used(*map(guarded, (captures.began, captures.ended, captures.replayed))))
@@ -219,6 +220,14 @@ class Watch:
         record = self.run.gradients.leaf(leaf)
         record.made_at, record.is_users = self.run.timeline.site(), is_users(caller.f_code.co_filename)
         self.run.exits.wrapped(source, leaf, name, caller)
+        if record.is_users and isinstance(leaf, nn.Parameter):
+            self.judge.tell("weight_transformed", name, caller)
+
+    def _state_taken(self, parameter: Tensor, saved: Tensor) -> None:
+        """At rest too, since a best model's state may be kept at any step."""
+        if self._is_at_home():
+            with unobserved():
+                self.run.exits.saved_as_state(parameter, saved)
 
     def _inference_mode_switched(self, _mode: object, caller: FrameType) -> None:
         self._routine.wake()

@@ -48,6 +48,20 @@ def modules_built(notice: Callable[[nn.Module, FrameType], object]) -> Patch:
     return _after(nn.Module, "__init__", notice)
 
 
+def states_taken(notice: Callable[[torch.Tensor, torch.Tensor], object]) -> Patch:
+    """The notice is of each parameter, and of what stands for it in the `state_dict()`."""
+    save = nn.Module._save_to_state_dict
+
+    @wraps(save)
+    def watched(module: nn.Module, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
+        save(module, destination, prefix, keep_vars)
+        for name, parameter in module._parameters.items() if not torch.compiler.is_compiling() else ():
+            if parameter is not None and destination[prefix + name] is not parameter:
+                notice(parameter, destination[prefix + name])
+
+    return replaced(nn.Module, "_save_to_state_dict", watched)
+
+
 def parameter_groups_added(notice: Callable[[Optimizer, FrameType], object]) -> Patch:
     return _after(Optimizer, "add_param_group", notice)
 

@@ -16,7 +16,9 @@ ROOT = Path(__file__).parents[2]
 def test_a_fault_is_located(script):
     run = assert_located(script)
     # An in-place error adds the change itself, after its deeper cause.
-    assert {finding.kind for finding in run.findings} <= {script.kind, "step-before-backward"}
+    # A freeze that reaches the trained network adds the second name that let it.
+    besides = "copy-shares-memory" if script.kind == "no-graph" else "step-before-backward"
+    assert {finding.kind for finding in run.findings} <= {script.kind, besides}
     assert run.report.is_explained == bool(run.error)
 
 

@@ -97,7 +97,7 @@ def _gather_uses(backward: Backward, found: InLoss) -> None:
 def _is_current(exit: Exit) -> bool:
     """An inner loop has run since, but the parameters behind it have not moved."""
     changes = [leaf.changed.clock for leaf in exit.leaves if leaf.changed and leaf.stepper]
-    return exit.way != "gradient" and exit.iterations > 1 and bool(changes) and max(changes) < exit.since
+    return exit.way != "gradient" and exit.iterations > 1 and bool(changes) and max(changes) <= exit.since
 
 
 def _are_alike(uses: Uses, others: Uses) -> bool:

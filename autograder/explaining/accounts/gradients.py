@@ -46,6 +46,7 @@ class Gradients:
         self.are_hooked = False  # so the program may see gradients without reading `.grad`
         self._timeline = timeline
         self._steppers: weakref.WeakKeyDictionary[Optimizer, Stepper] = weakref.WeakKeyDictionary()
+        self._skipped_steps: weakref.WeakKeyDictionary[Optimizer, int] = weakref.WeakKeyDictionary()  # clocks
         self._zeroed_at, self._was_zeroed_by_hand = 0, False
         self._updating_sites: set[Site] = set()  # each has applied a gradient by hand
 
@@ -136,6 +137,11 @@ class Gradients:
             leaf.waiting.clear()
             if leaf.spent_by and leaf.spent_by.clock <= last_call:
                 leaf.spent_by = None
+        for optimizer, clock in self._skipped_steps.items():
+            for leaf in self.stepper(optimizer).leaves:
+                if leaf.changed and leaf.changed_by_step and leaf.changed.clock < clock:
+                    leaf.changed = leaf.changed._replace(clock=clock)
+        self._skipped_steps.clear()
         for tensor in held_by(just_stepped) if just_stepped else ():
             if (leaf := self.leaf(tensor)).changed and tensor.grad is not None:
                 leaf.spent_by = leaf.changed._replace(iteration=self._timeline.iteration)
@@ -239,6 +245,11 @@ class Gradients:
                 leaf = self.leaf(tensor)
                 leaf.changed, leaf.changed_by_step = at, True
                 leaf.grad_mark = self._mark(grad)  # some optimizers write to it
+
+    def step_skipped(self, optimizer: Optimizer) -> None:
+        self.steps += 1
+        self.updates += 1
+        self._skipped_steps[optimizer] = self._timeline.tick()
 
     def written(
         self, tensor: Tensor, at: Event, is_copy: bool, is_load: bool = False, only_limits: bool = False

@@ -124,9 +124,12 @@ class Timeline:
             site = self._by_instructions[instructions] = self._new_site(first)
         return site
 
-    def now(self, site: Site | None = None) -> Event:
+    def tick(self) -> int:
         self.clock += 1
-        return Event(site or self.site(), self.iteration, self.clock)
+        return self.clock
+
+    def now(self, site: Site | None = None) -> Event:
+        return Event(site or self.site(), self.iteration, self.tick())
 
     def visit(self, site: Site) -> None:
         """`site` is building a node, or calling backward."""

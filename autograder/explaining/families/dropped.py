@@ -1,4 +1,4 @@
-"""`x.detach()` stands as a statement, so its result is dropped and `x` keeps its graph."""
+"""`x.detach()` stands as a statement, or only sets a loop's variable, so `x` keeps its graph."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,6 +8,7 @@ from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.ways_out import Exit
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind
+from autograder.explaining.loop_variables import rebinding_in_vain
 from autograder.explaining.source import dropping_result
 from autograder.measuring.places import Place
 
@@ -35,8 +36,8 @@ class Dropped(Family):
                 self._found[place] = DROPPED.at(
                     place,
                     f"{RESULT_IS_DROPPED} A later backward call goes through it.",
-                    "Assign the result, as in `x = x.detach()`. If the gradient should flow there, delete "
-                    "this line.",
+                    "Assign the result where it will be read, as in `x = x.detach()` or `xs = [x.detach() "
+                    "for x in xs]`. If the gradient should flow there, delete this line.",
                     (backward.call.at.place, "goes through it"),
                 )
 
@@ -50,7 +51,10 @@ def dropped_detach_of(run: Run, built: Stamp) -> Place | None:
 
 
 def _dropped_at(exit: Exit) -> Place | None:
-    return dropping_result(exit.first.stack, "detach") if exit.way == "detach" else None
+    if exit.way != "detach":
+        return None
+    place = exit.first.place
+    return place if rebinding_in_vain(place) else dropping_result(exit.first.stack, "detach")
 
 
 def _took(exit: Exit, built: Stamp) -> bool:

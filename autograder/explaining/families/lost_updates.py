@@ -10,7 +10,9 @@ from autograder.explaining.accounts.records import Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind
+from autograder.explaining.loop_variables import rebinding_in_vain
 from autograder.explaining.source import called_by, lines_of, nodes_in
+from autograder.internals.operations import is_in_place
 from autograder.measuring.places import Place, is_users, place_at
 
 LOST_UPDATE = Kind(
@@ -35,7 +37,9 @@ class LostUpdates(Family):
         key = caller.f_code, caller.f_lineno or 0, operation
         if key in self._seen and key not in self._lines:
             place = place_at(*key[:2])
-            self._lines[key] = _dropped(place, operation) or _rebound(place)
+            is_indexing = operation == "__getitem__"
+            dropped = _written_into_a_copy(place) if is_indexing else _dropped(place, operation)
+            self._lines[key] = dropped or _rebound(place)
         self._seen.add(key)
 
     def before_update(self, update: Update) -> None:
@@ -65,50 +69,50 @@ def _dropped(place: Place, operation: str) -> Finding | None:
     return None
 
 
-def _rebound(place: Place) -> Finding | None:
-    """`for p in parameters: p = p - step`, with no later use of `p` in the loop."""
-    around = [node for node in nodes_in(place.file) if place.line in lines_of(node)]
-    loops = [node for node in around if isinstance(node, ast.For | ast.While)]
-    assignments = [node for node in around if type(node) is ast.Assign]
-    match loops[-1:], assignments:
-        case [ast.For() as loop], [ast.Assign(targets=[ast.Name(id=name)], value=value) as assignment]:
-            is_used = any(use.lineno >= lines_of(assignment).stop for use in _uses(loop, name))
-            is_an_alias = any(_uses(value, name)) and any(_aliases(node, name) for node in ast.walk(loop))
-            if (any(_uses(loop.target, name)) or is_an_alias) and not is_used and _only_computes(value):
-                return LOST_UPDATE.at(
-                    place,
-                    f"This line points the loop's variable `{name}` at a new tensor, which the loop never "
-                    "uses. The tensor that it stood for does not change.",
-                    f"Change it in place under `torch.no_grad()`: `{name}.copy_(...)`.",
-                    unless="you want only its last value, after the loop",
-                )
+def _written_into_a_copy(place: Place) -> Finding | None:
+    """`w[mask].zero_()` or `w[rows][:, 0] = 0`, where the run has shown that the indexing copies."""
+    for node in nodes_in(place.file):
+        if place.line in lines_of(node) and _changes_an_indexing(node):
+            return LOST_UPDATE.at(
+                place,
+                "Indexing with a mask, a list or a tensor gives a copy. This line changes that copy in "
+                "place, and drops it. The tensor that was indexed does not change.",
+                "Assign with a single indexing, as in `w[mask] = 0` or `w[rows] *= 0.5`.",
+            )
     return None
 
 
-def _aliases(node: ast.AST, name: str) -> bool:
-    """`name = p.grad`, or the same with `.data`."""
-    match node:
-        case ast.Assign(targets=[ast.Name(id=target)], value=ast.Attribute(attr="grad" | "data")):
-            return target == name
-    return False
+def _changes_an_indexing(statement: ast.AST) -> bool:
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=changed, attr=method))) if is_in_place(method):
+            pass
+        case (
+            ast.Assign(targets=[ast.Subscript(value=changed)])
+            | ast.AugAssign(target=ast.Subscript(value=changed))
+        ):
+            pass
+        case _:
+            return False
+    # With any other indexing in the statement, the copy may be that one's.
+    changed = changed.value if isinstance(changed, ast.Attribute) and changed.attr == "data" else changed
+    targets = getattr(statement, "targets", [getattr(statement, "target", None)])
+    indexings = [node for node in ast.walk(statement) if type(node) is ast.Subscript and node not in targets]
+    return indexings == [changed]
+
+
+def _rebound(place: Place) -> Finding | None:
+    if not (name := rebinding_in_vain(place)):
+        return None
+    return LOST_UPDATE.at(
+        place,
+        f"This line points the loop's variable `{name}` at a new tensor, which the loop never uses. The "
+        "tensor that it stood for does not change.",
+        f"Change it in place under `torch.no_grad()`: `{name}.copy_(...)`.",
+        unless="you want only its last value, after the loop",
+    )
 
 
 def _chained_methods(call: ast.expr) -> Iterator[str]:
     while isinstance(call, ast.Call):
         yield called_by(call)
         call = getattr(call.func, "value", call.func)
-
-
-def _uses(node: ast.AST, name: str) -> Iterator[ast.Name]:
-    return (part for part in ast.walk(node) if type(part) is ast.Name and part.id == name)
-
-
-def _only_computes(value: ast.expr) -> bool:
-    """Any other call may be what changes the tensor."""
-    calls = (part for part in ast.walk(value) if type(part) is ast.Call)
-    return all(
-        hasattr(Tensor, called_by(call))
-        and not called_by(call).endswith("_")
-        and all(keyword.arg != "out" for keyword in call.keywords)
-        for call in calls
-    )

@@ -9,7 +9,9 @@ from autograder.explaining.accounts.ways_out import Exit
 from autograder.explaining.families.cuts import cut_at
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding
+from autograder.internals.nodes import Node
 from autograder.measuring.places import Place
+from autograder.measuring.reach import everything_under
 
 _STEPS_OF_A_SEQUENCE = 3
 _NEARLY_ALL = 0.7  # the first state has no graph to lose; a cut at every second step gives 0.5
@@ -25,9 +27,10 @@ class Recurrence(Family):
     def after_backward(self, backward: Backward) -> None:
         if not (self.run.exits.all and backward.call.accumulates and backward.call.gets_a_look):
             return
-        for stamp in backward.stamps.values():
-            for exit, *_ in stamp.constants if stamp.is_a_time_step else ():
-                if _cuts_every_step(exit, stamp.site):
+        for node, stamp in backward.stamps.items():
+            for exit, *_ in stamp.constants:
+                is_a_cells = stamp.is_a_time_step and _cuts_every_step(exit, stamp.site)
+                if is_a_cells or _leaves_only_the_last_step(exit, node, backward):
                     self._cut.setdefault(exit, backward.call.at.place)
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
@@ -46,3 +49,20 @@ def _cuts_every_step(exit: Exit, layer: Site) -> bool:
     times = exit.sources.get(layer, 0)
     is_explicit = exit.way in ("detach", "data", "copy") and bool(exit.first.stack)
     return is_explicit and times >= max(_STEPS_OF_A_SEQUENCE * exit.iterations, _NEARLY_ALL * layer.runs)
+
+
+def _leaves_only_the_last_step(exit: Exit, user: Node, backward: Backward) -> bool:
+    """Of a recurrence written by hand: a trained layer leads from the cut to the line whose value it takes.
+
+    Where the loss has other steps too, the cut is one of several ways through time, as in a refinement loop.
+    """
+    stamps = backward.stamps
+    states = [site for site in exit.sources if _cuts_every_step(exit, site)]
+    if not states:
+        return False
+    for node, stamp in stamps.items():
+        if stamp.site in states and user in (under := everything_under([node]).operations):
+            step = (stamps[x] for x in under if x in stamps and stamps[x].clock >= stamps[user].clock)
+            runs = {x.operation for x in stamps.values() if x.site in (stamp.site, stamps[user].site)}
+            return any(x.uses_parameter for x in step) and runs == {stamp.operation, stamps[user].operation}
+    return False

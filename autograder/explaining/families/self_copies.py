@@ -1,19 +1,19 @@
-"""A network is copied onto itself, because its supposed copy is a second name for it."""
+"""A network is copied onto itself, or compared with itself, because its supposed copy is a second name."""
 
 import ast
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from types import FrameType
+from types import CodeType, FrameType
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.families.aliases import SHARED_MEMORY
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding
-from autograder.explaining.source import nodes_in
-from autograder.measuring.places import Place, place_at, place_in
+from autograder.explaining.second_names import giving_a_second_name
+from autograder.explaining.source import called_by, lines_of, nodes_in
+from autograder.measuring.places import Place, place_at
 from autograder.measuring.variables import locals_of
 
 
@@ -23,6 +23,7 @@ class SelfCopies(Family):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._found: dict[Site, Finding | None] = {}
+        self._paired: dict[tuple[CodeType, int], list[str]] = {}  # by line: the variables of its `zip` loop
 
     def met_own_memory(self, parameter: Tensor, other: Tensor, is_restored: bool) -> None:
         site = self.run.timeline.site()
@@ -30,47 +31,47 @@ class SelfCopies(Family):
             return
         self._found[site] = None
         # A state that was taken earlier, and changed in part, is loaded on purpose.
-        if not any(exit.first.stack == site.stack for exit in self.run.exits.origins.get(other) or ()):
+        if any(exit.first.stack == site.stack for exit in self.run.exits.origins.get(other) or ()):
+            self._found[site] = self._finding(parameter, site, "copies them onto themselves")
+
+    def weight_handled(self, weight: Tensor, caller: FrameType) -> None:
+        line = caller.f_code, caller.f_lineno or 0
+        if line not in self._paired:
+            self._paired[line] = _paired_at(place_at(*line))
+        if not self._paired[line] or self._found.get(site := self.run.timeline.site(), True) is None:
             return
-        frames = self.run.timeline.frames()
-        if alias := next(filter(None, (_second_name(frame, frames, parameter) for frame in frames)), None):
-            self._found[site] = SHARED_MEMORY.at(
-                alias,
-                "This line copies nothing: it gives one network a second name. So a later line copies its "
-                "parameters onto themselves, and whatever is done to one name is done to both.",
-                "Make a network of its own, with `copy.deepcopy`.",
-                (site.place, "copies them onto themselves"),
-                unless="the two are meant to be one network",
-            )
+        variables = {**caller.f_globals, **locals_of(caller)}
+        if sum(variables.get(name) is weight for name in self._paired[line]) < 2:
+            self._found[site] = None
+        elif site not in self._found:
+            self._found[site] = self._finding(weight, site, "pairs each with itself")
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
         return filter(None, self._found.values())
 
-
-def _second_name(frame: FrameType, frames: list[FrameType], parameter: Tensor) -> Place | None:
-    """A line `a = b` in the frame's file, where both are now the module that has the parameter."""
-    here = place_at(frame.f_code, frame.f_lineno)
-    for scope in ({**other.f_globals, **locals_of(other)} for other in frames):
-        for node in nodes_in(here.file):
-            match node:
-                case ast.Assign(targets=[target], value=value) if _last_word(target) != _last_word(value):
-                    module = _value_of(value, scope)
-                    own = module.parameters() if isinstance(module, nn.Module) else ()
-                    if module is _value_of(target, scope) and id(parameter) in map(id, own):
-                        return replace(place_in(here.file, node.lineno), in_cell=here.in_cell)
-    return None
+    def _finding(self, parameter: Tensor, use: Site, effect: str) -> Finding | None:
+        if not (alias := giving_a_second_name(parameter, self.run.timeline.frames())):
+            return None
+        return SHARED_MEMORY.at(
+            alias,
+            "This line copies no parameter: it gives the same ones a second name. So whatever is done to "
+            f"one name is done to both, and a later line {effect}.",
+            "Make a copy of your own, with `copy.deepcopy`.",
+            (use.place, effect),
+            unless="the two are meant to be one network",
+        )
 
 
-def _last_word(node: ast.expr) -> str:
-    return getattr(node, "attr", getattr(node, "id", ""))
+def _paired_at(place: Place) -> list[str]:
+    """The variables that a loop over `zip(...)` takes side by side, of those that this statement uses."""
+    around = [node for node in nodes_in(place.file) if place.line in lines_of(node)]
+    statements = [node for node in around if isinstance(node, ast.stmt)]
+    loops = [node for node in statements if type(node) is ast.For]
+    loops += [loop for node in around for loop in getattr(node, "generators", ())]
+    zips = [loop for loop in loops if "zip" in map(called_by, ast.walk(loop.iter))]
+    paired = {name for loop in zips for name in _names_in(loop.target) & _names_in(statements[-1])}
+    return sorted(paired) if len(paired) > 1 else []
 
 
-def _value_of(node: ast.expr, scope: dict[str, object]) -> object:
-    """Of a name or a chain of attributes. It runs none of the program's code."""
-    match node:
-        case ast.Name(id=name):
-            return scope.get(name)
-        case ast.Attribute(value=owner, attr=name):
-            attributes = getattr(_value_of(owner, scope), "__dict__", {})
-            return attributes.get("_modules", {}).get(name, attributes.get(name))
-    return None
+def _names_in(node: ast.AST) -> set[str]:
+    return {part.id for part in ast.walk(node) if type(part) is ast.Name}

@@ -105,3 +105,43 @@ for x in torch.randn(4, 4, 3):
     for p in net.parameters():
         p.data = old[p]
     opt.step()
+# === best_state_kept_late_in_a_long_loop
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for step, x in enumerate(torch.randn(60, 4, 3)):
+    optimizer.zero_grad()
+    F.mse_loss(net(x), x[:, :1]).backward()
+    optimizer.step()
+    if step == 40:
+        best = net.state_dict()  # !-
+        #+ best = copy.deepcopy(net.state_dict())
+net.load_state_dict(best)
+# === target_network_is_a_shallow_copy
+net = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1))
+slow = copy.copy(net)  # !-
+#+ slow = copy.deepcopy(net)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); F.mse_loss(net(x), 1 + slow(-x).detach()).backward(); opt.step()
+    for new, old in zip(net.parameters(), slow.parameters()):
+        old.data.copy_(0.1 * new.data + 0.9 * old.data)
+# === anchor_is_the_list_of_parameters
+net = nn.Linear(3, 1)
+anchors = list(net.parameters())  # !-
+#+ anchors = [p.detach().clone() for p in net.parameters()]
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    pull = sum((w - anchor).pow(2).sum() for w, anchor in zip(net.parameters(), anchors))
+    opt.zero_grad(); (net(x).pow(2).mean() + pull).backward(); opt.step()
+# === average_of_a_second_name_in_a_helper
+def follow(model, average):
+    with torch.no_grad():
+        for kept, current in zip(average.parameters(), model.parameters()):
+            kept.lerp_(current, 0.1)
+net = nn.Linear(3, 1)
+smooth = net  # !-
+#+ smooth = copy.deepcopy(net)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+    follow(net, smooth)

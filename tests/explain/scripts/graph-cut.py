@@ -1278,3 +1278,12 @@ for x in torch.rand(4, 5, 3):
     optimizer.zero_grad()
     (fit + verdict).backward()
     optimizer.step()
+# === state_of_a_cell_written_by_hand_is_cut_at_each_step
+read, carry, head = nn.Linear(3, 4), nn.Linear(4, 4), nn.Linear(4, 1)
+opt = torch.optim.SGD([*read.parameters(), *carry.parameters(), *head.parameters()], lr=0.1)
+for x in torch.randn(4, 6, 2, 3):
+    h = torch.zeros(2, 4)
+    for now in x:
+        h = torch.tanh(read(now) + carry(h.detach()))  # !-
+        #+ h = torch.tanh(read(now) + carry(h))
+    opt.zero_grad(); head(h).pow(2).mean().backward(); opt.step()

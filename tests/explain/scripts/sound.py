@@ -2425,3 +2425,57 @@ for x in torch.rand(4, 4, 3):
     optimizer.zero_grad()
     (weights * head(hidden).square()).mean().backward()
     optimizer.step()
+# === state_of_the_last_step_of_a_long_loop_is_loaded
+net = nn.Linear(3, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(60, 4, 3):
+    optimizer.zero_grad()
+    F.mse_loss(net(x), x[:, :1]).backward()
+    optimizer.step()
+    latest = net.state_dict()
+net.load_state_dict(latest)
+# === target_network_shares_its_first_layer
+body = nn.Linear(3, 3)
+net, slow = nn.Sequential(body, nn.Linear(3, 1)), nn.Sequential(body, nn.Linear(3, 1))
+online = net
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); F.mse_loss(online(x), 1 + slow(-x).detach()).backward(); opt.step()
+    for new, old in zip(net.parameters(), slow.parameters()):
+        old.data.copy_(0.1 * new.data + 0.9 * old.data)
+# === rows_of_a_weight_changed_through_views_and_from_copies
+net, rows = nn.Linear(3, 2), torch.tensor([0])
+opt, seen = torch.optim.SGD(net.parameters(), lr=0.1), [torch.zeros(1, 3)]
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward()
+    net.weight.grad[0].zero_()
+    seen[0].add_(net.weight.grad[rows])
+    seen[0][:] = net.weight.grad[rows]
+    opt.step()
+    net.weight.data[1][0] = 0
+    net.weight.data[rows] *= 0.5
+# === list_of_parameters_beside_their_gradients
+net = nn.Linear(3, 1)
+weights = list(net.parameters())
+for x in torch.randn(4, 4, 3):
+    for p, step in zip(weights, torch.autograd.grad(net(x).pow(2).mean(), weights)):
+        p.data.sub_(0.1 * step)
+# === refinement_whose_state_goes_on_beside_a_cut_estimate
+look, carry, head = nn.Linear(3, 4), nn.Linear(4, 4), nn.Linear(4, 3)
+opt = torch.optim.SGD([*look.parameters(), *carry.parameters(), *head.parameters()], lr=0.1)
+for x in torch.randn(4, 2, 3):
+    h, estimate = torch.zeros(2, 4), torch.zeros(2, 3)
+    for _ in range(6):
+        estimate = estimate.detach()
+        h = torch.tanh(look(x - estimate) + carry(h))
+        estimate = estimate + head(h)
+    opt.zero_grad(); F.mse_loss(estimate, x).backward(); opt.step()
+# === fixed_point_found_without_a_graph_and_one_step_with
+layer = nn.Linear(3, 3)
+opt = torch.optim.SGD(layer.parameters(), lr=0.1)
+for x in torch.randn(4, 2, 3):
+    z = torch.zeros(2, 3)
+    for turn in range(6):
+        with torch.set_grad_enabled(turn == 5):
+            z = torch.tanh(layer(z.detach()) + x)
+    opt.zero_grad(); z.pow(2).mean().backward(); opt.step()

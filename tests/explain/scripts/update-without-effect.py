@@ -106,3 +106,38 @@ for x in torch.rand(3, 4, 3):
     optimizer.zero_grad()
     net(x).square().mean().backward()
     optimizer.step()
+# === gradient_masked_on_a_copy
+# advice: single indexing
+net, fixed = nn.Linear(3, 2), torch.tensor([True, False])
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward()
+    net.weight.grad[fixed].zero_()  # !-
+    #+ net.weight.grad[fixed] = 0
+    opt.step()
+# === weights_set_through_two_indexings
+net = nn.Linear(3, 2)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+    net.weight.data[[1]][:, 0] = 0  # !-
+    #+ net.weight.data[[1], 0] = 0
+# === loop_variable_made_a_new_parameter
+net = nn.Linear(3, 1)
+for x in torch.randn(4, 4, 3):
+    steps = torch.autograd.grad(net(x).pow(2).mean(), list(net.parameters()))
+    values = [p.detach() - 0.1 * step for p, step in zip(net.parameters(), steps)]
+    for p, value in zip(net.parameters(), values):
+        p = nn.Parameter(value)  # !-
+        #+ p.data.copy_(value)
+# === loop_variable_rebound_in_one_branch
+net = nn.Linear(3, 1)
+for x in torch.randn(4, 4, 3):
+    net.zero_grad(); net(x).pow(2).mean().backward()
+    with torch.no_grad():
+        for p in net.parameters():
+            if p.dim() > 1:
+                p = p - 0.1 * p.grad  # !-
+                #+ p -= 0.1 * p.grad
+            else:
+                p -= 0.01 * p.grad
