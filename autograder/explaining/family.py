@@ -1,7 +1,7 @@
 """What a family of findings is."""
 
 from collections.abc import Iterable, Sequence
-from types import FrameType
+from types import CodeType, FrameType
 from typing import ClassVar
 
 from torch import Tensor
@@ -71,6 +71,9 @@ class Family:
 
     def grad_unscaled(self, leaf: Leaf) -> None:
         """A gradient scaler has come to this leaf, to take its scale out of the gradient."""
+
+    def hook_added(self, hook: CodeType, is_method: bool) -> None:
+        """This function will be given a tensor's gradient, and may return another."""
 
     def nodes_grew(self) -> None:
         """A site has more live nodes than its `most_alive`."""

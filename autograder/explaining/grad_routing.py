@@ -1,6 +1,7 @@
 """Sorts what a program does with `.grad` and `requires_grad` into the accounts. `Routing` asks here."""
 
 from collections.abc import Callable
+from inspect import isfunction, ismethod
 from typing import Any
 
 from torch import Tensor, nn
@@ -67,6 +68,8 @@ class GradRouting:
         self._run.writes.trail += args[1] is None
         if (leaf := self._gradients.leaves.get(args[0])) is None:
             return
+        if args[1] is not None and leaf is self._last_read and by_user():
+            self._tell("grad_edited", leaf, args[1])
         if args[1] is not None and not leaf.stepper and by_user():
             self._gradients.assigned_in_vain = self._timeline.site()
         elif args[1] is not None and self._run.calls.latest and by_user():
@@ -78,8 +81,11 @@ class GradRouting:
         elif args[1] is None or not leaf.waiting:
             leaf.spent_by = None
 
-    def _hook_added(self, _function: Any, args: Arguments, _kwargs: Keywords, _result: Any) -> None:
+    def _hook_added(self, function: Any, args: Arguments, _kwargs: Keywords, _result: Any) -> None:
         self._gradients.are_hooked = True
+        self._gradients.hooked_at.add(self._timeline.site().place)
+        if function.__name__ == "register_hook" and len(args) > 1 and isfunction(hook := _unbound(args[1])):
+            self._tell("hook_added", hook.__code__, hook is not args[1])
 
     def _flag_set(self, _function: Any, args: Arguments, _kwargs: Keywords, _result: Any) -> None:
         tensor = args[0]
@@ -91,3 +97,7 @@ class GradRouting:
                 self._gradients.froze(known)
         elif tensor.grad_fn is None:
             self._gradients.leaf(tensor).marked = self._timeline.now()
+
+
+def _unbound(hook: Any) -> Any:
+    return hook.__func__ if ismethod(hook) else hook

@@ -109,7 +109,7 @@ class _Stores:
         ranked = [
             (rank, file, store)
             for file in dict.fromkeys(filter(is_users, files))
-            for store in stores_in(file)
+            for store in _with_aliases(stores_in(file))
             if self.built and (rank := self._rank(file, store))
         ]
         if not ranked:
@@ -168,6 +168,14 @@ class _Stores:
             bool(after),
             -after,
         )
+
+
+def _with_aliases(stores: tuple[Store, ...]) -> Iterator[Store]:
+    """After `log = self.logs[mode]`, `log.append(x)` adds to `logs` too."""
+    for store in stores:
+        earlier = (x for x in stores if x.function == store.function and x.lines.stop <= store.lines.start)
+        aliases = [x for x in earlier if x.target == store.target and x.only_names] if store.adds else []
+        yield store._replace(target=store.target | aliases[-1].value, to_attribute=True) if aliases else store
 
 
 def _place_of(file: str, store: Store, in_cell: bool) -> Place:

@@ -22,7 +22,7 @@ def rebinding_in_vain(place: Place) -> str:
             later = (use for use in _uses(loop, name) if use.lineno >= lines_of(assignment).stop)
             is_used = any(use.lineno not in skipped for use in later)
             is_an_alias = any(_uses(value, name)) and any(_aliases(node, name) for node in ast.walk(loop))
-            if (any(_uses(loop.target, name)) or is_an_alias) and not is_used and _only_computes(value):
+            if (any(_uses(loop.target, name)) or is_an_alias) and not is_used and only_computes(value):
                 return name
     return ""
 
@@ -45,7 +45,7 @@ def _uses(node: ast.AST, name: str) -> Iterator[ast.Name]:
     return (part for part in ast.walk(node) if type(part) is ast.Name and part.id == name)
 
 
-def _only_computes(value: ast.expr) -> bool:
+def only_computes(value: ast.expr) -> bool:
     """Any other call may be what changes the tensor."""
     calls = (part for part in ast.walk(value) if type(part) is ast.Call)
     return all(

@@ -249,6 +249,7 @@ class Routing:
 
     def _data_set(self, _function: Any, args: Arguments, _kwargs: Keywords, _result: Any) -> None:
         tensor, values = args
+        self._grads.written(tensor, "")
         if caller_of_operation().f_code.co_filename == MODULE_FILE:
             if values.dtype == torch.float16 and not (leaf := self._gradients.leaf(tensor)).converted_at:
                 leaf.converted_at = self._timeline.site()

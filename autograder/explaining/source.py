@@ -27,6 +27,7 @@ class Store(NamedTuple):
     by_helper: bool = False  # as in record(losses, loss)
     to_item: bool = False  # as in x[0] = y
     globals: frozenset[str] = frozenset()  # the names that its function declares global
+    only_names: bool = False  # the value is a name, an attribute or an item
 
 
 def stores_in(file: str) -> tuple[Store, ...]:
@@ -283,7 +284,10 @@ def _stores_under(node: ast.AST, scope: str, declared: frozenset[str]) -> Iterat
         parts = (part for target in targets for part in getattr(target, "elts", [target]))
         to_item = all(type(part) is ast.Subscript for part in parts)
         words = _words(*targets), _words(*values)
-        return Store(lines_of(node), scope, *words, to_attribute, adds, by_helper, to_item, declared)
+        only_names = not adds and isinstance(values[0], ast.Name | ast.Attribute | ast.Subscript)
+        return Store(
+            lines_of(node), scope, *words, to_attribute, adds, by_helper, to_item, declared, only_names
+        )
 
     match node:
         case ast.Assign(targets=targets, value=value):

@@ -16,6 +16,7 @@ from autograder.explaining.accounts.timeline import Event, Site, Timeline
 from autograder.explaining.accounts.values import has_values
 from autograder.internals.notices import is_slicing_container
 from autograder.internals.operations import version_of
+from autograder.measuring.places import Place
 from autograder.measuring.variables import locals_of
 
 
@@ -44,6 +45,7 @@ class Gradients:
         self.last_zeroing = timeline.nowhere
         self.frozen_at: Site | None = None
         self.are_hooked = False  # so the program may see gradients without reading `.grad`
+        self.hooked_at: set[Place] = set()
         self._timeline = timeline
         self._steppers: weakref.WeakKeyDictionary[Optimizer, Stepper] = weakref.WeakKeyDictionary()
         self._skipped_steps: weakref.WeakKeyDictionary[Optimizer, int] = weakref.WeakKeyDictionary()  # clocks
@@ -74,6 +76,8 @@ class Gradients:
     def registered(self, parent: nn.Module, name: str, part: nn.Module | nn.Parameter | None) -> None:
         """`part` is about to become an attribute of `parent`."""
         self.modules[id(parent)] = parent
+        if isinstance(part, nn.Module):
+            self.modules[id(part)] = part
         if part is None or isinstance(part, nn.Module) and (not self._latest or is_slicing_container()):
             return
         at, beside = self._timeline.now(), None
@@ -159,7 +163,10 @@ class Gradients:
                 lost = Discard(call, site, by_hand)
                 leaf.lost = leaf.lost if leaf.lost_all else lost
                 call.waiting_in -= 1
-                if not (call.waiting_in or call.was_used):
+                # It may still wait in a network that it only went through, such as a discriminator.
+                is_for_nobody = not (call.was_cleared or call.at.site.was_applied) and call.number > 2
+                call.was_cleared = True
+                if not call.was_used and (is_for_nobody or not call.waiting_in):
                     leaf.stepper.thrown_away = lost
         leaf.waiting.clear()
         leaf.spent_by = None
@@ -329,7 +336,7 @@ class Gradients:
             if leaf.waiting and mark:
                 calls = list(leaf.waiting.values())
                 for call in calls:
-                    call.was_applied = True
+                    call.was_applied = call.at.site.was_applied = True
                 applied.append((leaf, calls, leaf.spent_by))
                 leaf.waiting.clear()
                 if stepper:

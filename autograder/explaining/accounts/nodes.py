@@ -34,6 +34,7 @@ class Call:
     targets: tuple[int, ...]  # the ids of the `inputs` that it names
     was_read: bool = False  # the program has looked at the gradients that it gave
     was_applied: bool = False
+    was_cleared: bool = False  # from any parameter
     waiting_in: int = 0  # how many of the optimizers' parameters hold its gradient, not yet applied
 
     @property

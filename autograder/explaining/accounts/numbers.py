@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from autograder.explaining.accounts.timeline import Site
 
 _MOST_KEPT = 64
+_MOST_RATIOS = 256
 
 
 @dataclass
 class _Addend:
     first: float
     total: float  # of the numbers, at that time
-    ratios: list[float]  # to a number or to their total: those that have held ever since
+    ratios: dict[float, float]  # to a number or to their total, each with the addend that it was seen for
+    is_proportional: bool = False
 
 
 class Numbers:
@@ -38,14 +40,17 @@ class Numbers:
             return False
         known = self._addends.get(site)
         if known is None:
-            self._addends[site] = _Addend(addend, self._total, self._ratios(addend))
+            self._addends[site] = _Addend(addend, self._total, dict.fromkeys(self._ratios(addend), addend))
             return False
         if addend == known.first:
             return False
-        if known.ratios:
+        if not known.is_proportional and len(known.ratios) < _MOST_RATIOS:
+            # A loop over scales gives each its own weight, so a ratio may come back only after a while.
             ratios = self._ratios(addend)
-            known.ratios = [old for old in known.ratios if any(math.isclose(old, new) for new in ratios)]
-        return bool(known.ratios) or is_on_their_line and self._total != known.total
+            earlier = (old for old, seen_for in known.ratios.items() if seen_for != addend)
+            known.is_proportional = any(math.isclose(old, new) for old in earlier for new in ratios)
+            known.ratios.update(dict.fromkeys(ratios, addend))
+        return known.is_proportional or is_on_their_line and self._total != known.total
 
     def _ratios(self, addend: float) -> list[float]:
         return [addend / number for number in {self._total, *self._latest} if number]

@@ -41,6 +41,7 @@ class Site:
     runs: int = 0  # one run may build many nodes
     operation: int = -1  # of its latest run
     backpropagated: bool = False
+    was_applied: bool = False  # a gradient from a backward call here
     rewrites_what_learns: bool = False  # it writes to parameters that steps move too, as a server does
     tally: object = field(default_factory=object)  # each of its live nodes refers to this
     most_alive: int = 3  # more live nodes than this are worth a look

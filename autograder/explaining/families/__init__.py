@@ -55,6 +55,7 @@ from autograder.explaining.families.unreached import Unreached
 from autograder.explaining.families.unrecorded import Unrecorded
 from autograder.explaining.families.updates import Updates
 from autograder.explaining.families.wasted_phases import WastedPhases
+from autograder.explaining.families.withheld import Withheld
 from autograder.explaining.families.zero_rates import ZeroRates
 
 # Causes before their effects: this is the order of a report.
@@ -75,6 +76,7 @@ FAMILIES = (
     DeadTerms,
     DeadEnds,
     Stops,
+    Withheld,
     Codes,
     Recurrence,
     Intermediates,

@@ -98,7 +98,8 @@ def _files_near(update: Update, *others: Event | None) -> list[str]:
 
 def _flags_of(module: nn.Module) -> Iterator[tuple[nn.Module | Tensor, str, bool]]:
     parameters = vars(module).get("_parameters", {})  # it has none if its `__init__` failed
-    for owner in (module, *(tensor for tensor in parameters.values() if tensor is not None)):
+    tensors = (x for x in (*parameters.values(), *vars(module).values()) if issubclass(type(x), Tensor))
+    for owner in (module, *tensors):
         for attribute, value in list(vars(owner).items()):
             if type(value) is bool and _is_like_the_flag(attribute) and not _is_own_setting(owner, attribute):
                 yield owner, attribute, value
@@ -122,7 +123,7 @@ def _finding(
     effect = f"leaves {listed(names)} frozen" if value else f"does not freeze {listed(names)}"
     return NO_EFFECT.at(
         place,
-        f"This line only gives a {'module' if is_on_module else 'parameter'} a new attribute, `{attribute}`, "
+        f"This line only gives a {'module' if is_on_module else 'tensor'} a new attribute, `{attribute}`, "
         f"which autograd never reads. So it {effect}.",
         f"Call `requires_grad_({value})` on the module."
         if is_on_module

@@ -97,14 +97,15 @@ class Freezes(Family):
                 if leaf.frozen_at and leaf.is_frozen_in_a_loop and leaf.stepper is stepper:
                     by_line[leaf.frozen_at].append(leaf)
         in_turn = [site for site, leaves in by_line.items() if any(map(_has_been_thawed, leaves))]
-        for site in by_line if in_turn else ():
-            if site not in in_turn and site.stack:
+        for site, leaves in by_line.items():
+            if site not in in_turn and site.stack and (in_turn or all(map(_froze_at_once, leaves))):
+                others = past_switches(in_turn[0].stack) if in_turn else None
                 yield NO_GRAPH.at(
                     past_switches(site.stack),
-                    "This line freezes, time after time, parameters that an optimizer holds. The loop thaws "
-                    "others in their turn, but never these. So they do not learn.",
+                    "This line freezes, time after time, parameters that an optimizer holds. Nothing thaws "
+                    "them, so they do not learn.",
                     "Call `requires_grad_(True)` on them before the forward pass of their own loss.",
-                    (past_switches(in_turn[0].stack), "freezes others, which are thawed again"),
+                    (others, "freezes others, which are thawed again"),
                     unless="they are meant to stay frozen for as long as this run went",
                 )
 
@@ -129,3 +130,8 @@ class Freezes(Family):
 
 def _has_been_thawed(leaf: Leaf) -> bool:
     return bool(leaf.marked and leaf.frozen_since and leaf.marked.clock >= leaf.frozen_since.clock)
+
+
+def _froze_at_once(leaf: Leaf) -> bool:
+    """After a single step of its own. Nobody trains a network for one step before they fix it."""
+    return leaf.was_applied and leaf.applied_at_step == 0 and not leaf.was_loaded

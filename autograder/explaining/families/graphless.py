@@ -33,7 +33,16 @@ class Graphless(Family):
 
     def explain(self, failure: Failure) -> Iterable[Finding]:
         backward = failure.backward
-        if failure.says(*_NO_GRAPH_ERRORS, *_NEEDS_GRAD_ERRORS):
+        if failure.says(*_NEEDS_GRAD_ERRORS) and (switch := self._switch_outside(failure)):
+            yield NO_GRAPH.at(
+                failure.place,
+                "This line asks to see a tensor's gradient. Its function also runs with grad mode off, where "
+                "no result has one.",
+                "Do so only `if x.requires_grad`. If that pass is to be differentiated too, run it with grad "
+                "mode on.",
+                (switch, "turns grad mode off"),
+            )
+        elif failure.says(*_NO_GRAPH_ERRORS, *_NEEDS_GRAD_ERRORS):
             roots = backward.request.roots if backward else failure.operands
             roots = [root for root in roots if isinstance(root, Tensor) and not root.requires_grad]
             yield self._why_no_graph(roots[0] if roots else None, failure)
@@ -47,6 +56,12 @@ class Graphless(Family):
                 "the loop or the condition that should add to it.",
             )
 
+    def _switch_outside(self, failure: Failure) -> Place | None:
+        """The line that has turned grad mode off around a hook which works in training."""
+        origins = self.run.exits.origins_of(failure.operands)
+        switch = max((x for x in origins if x.way == "no_grad"), key=blame, default=None)
+        return switch.first.place if switch and failure.place in self.run.gradients.hooked_at else None
+
     def _why_no_graph(self, root: Tensor | None, failure: Failure) -> Finding:
         exits, raised = self.run.exits, failure.place
         exits.adopt_from_numpy([] if root is None else [root])
@@ -58,6 +73,7 @@ class Graphless(Family):
         if root is not None and not freeze and (replaced := rebinding_of(self.run, root, raised)):
             return replaced
         cuts = [exit for exit in origins if exit.way != "frozen"]
+        frozen = {leaf for exit in origins if exit.way == "frozen" for leaf in exit.leaves}
         if freeze or self.run.gradients.frozen_at:
             cuts = [exit for exit in cuts if exit.leaves]  # as a mask made from data, the others lose nothing
         # While grad mode is still off, mending any other cut would change nothing.
@@ -65,7 +81,7 @@ class Graphless(Family):
             x for x in cuts if (x.first.site, x.way) == exits.grad_mode.off and not torch.is_grad_enabled()
         ]
         cut = max(still_off or cuts, key=_evidence, default=None)
-        if cut and freeze and set(cut.leaves) <= set(freeze.leaves):
+        if cut and freeze and frozen.issuperset(cut.leaves):
             cut = None  # all that it took out was frozen already
         # With the parameters of one optimizer, a frozen part is a teacher or a backbone.
         if freeze and (cut is None or cut.way in DELIBERATE and _steppers(cut).isdisjoint(_steppers(freeze))):

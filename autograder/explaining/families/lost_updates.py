@@ -10,8 +10,8 @@ from autograder.explaining.accounts.records import Update
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind
-from autograder.explaining.loop_variables import rebinding_in_vain
-from autograder.explaining.source import called_by, lines_of, nodes_in
+from autograder.explaining.loop_variables import only_computes, rebinding_in_vain
+from autograder.explaining.source import called_by, last_line_of, lines_of, nodes_in
 from autograder.internals.operations import is_in_place
 from autograder.measuring.places import Place, is_users, place_at
 
@@ -41,6 +41,11 @@ class LostUpdates(Family):
             dropped = _written_into_a_copy(place) if is_indexing else _dropped(place, operation)
             self._lines[key] = dropped or _rebound(place)
         self._seen.add(key)
+
+    def hook_added(self, hook: CodeType, is_method: bool) -> None:
+        key = hook, 0, "hook"
+        if key not in self._lines and is_users(hook.co_filename) and hook.co_argcount > is_method:
+            self._lines[key] = _not_returned(hook, hook.co_varnames[is_method])
 
     def before_update(self, update: Update) -> None:
         """A step's own arithmetic is not watched. So the source of a step that the user wrote is read."""
@@ -110,6 +115,22 @@ def _rebound(place: Place) -> Finding | None:
         f"Change it in place under `torch.no_grad()`: `{name}.copy_(...)`.",
         unless="you want only its last value, after the loop",
     )
+
+
+def _not_returned(hook: CodeType, gradient: str) -> Finding | None:
+    """`def hook(grad): grad = grad * 0.1`."""
+    for node in nodes_in(hook.co_filename):
+        match node:
+            case ast.FunctionDef(name=name, body=[*_, ast.Assign(targets=[ast.Name(id=target)]) as last]):
+                is_the_hook = name == hook.co_name and last_line_of(hook).line in lines_of(last)
+                if is_the_hook and target == gradient and only_computes(last.value):
+                    return LOST_UPDATE.at(
+                        place_at(hook, last.lineno),
+                        "This hook computes a new gradient, and does not return it. So backward goes on with "
+                        "the old one.",
+                        "Return the new gradient.",
+                    )
+    return None
 
 
 def _chained_methods(call: ast.expr) -> Iterator[str]:

@@ -148,7 +148,7 @@ class Optimizers(Family):
         if latest and not (update.applied or has_been_frozen or had_its_own):
             message = "At its last steps, this optimizer had no new gradient to apply. Backward reached {}."
             leaves = [leaf for leaf in latest.leaves if leaf.is_parameter or latest.are_all]
-            if stepper and (sign := whole_replaced(stepper, leaves)):
+            if stepper and (sign := whole_replaced(stepper, [x for x in leaves if x.is_parameter])):
                 return sign
             fix = f"Give it those parameters. {BUILD_IT_LAST}"
             return Sign(leaves, message, fix, is_weak=True) if leaves else None

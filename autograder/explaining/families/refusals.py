@@ -9,11 +9,14 @@ from torch import Tensor, nn
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
 from autograder.explaining.accounts.nodes import node_behind
+from autograder.explaining.buffers import write_behind
 from autograder.explaining.families.cuts import UNUSED_ERROR
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, Note, innermost
 from autograder.explaining.holders import Holder, assignment_of, describe
+from autograder.measuring.graph import inputs_of
 from autograder.measuring.places import Place, Stack
+from autograder.measuring.reach import everything_under
 
 NON_SCALAR = Kind("non-scalar-loss", "Backward needs one number to start from", "01-a-fresh-graph")
 UNUSED_INPUT = Kind("unused-input", "The output's graph does not lead to this input", "05-energy-and-force")
@@ -77,6 +80,14 @@ class Refusals(Family):
                 f"it is one number. {otherwise}",
                 (failure.place, "hands it to NumPy, and raised"),
             )
+        if write := self._write_of_a_spent_graph(failure):
+            return TO_NUMPY.at(
+                write,
+                "This line writes a value with its graph into a tensor that outlives the step. All that is "
+                "computed from that tensor then requires grad, and NumPy cannot take it.",
+                "Write its `.detach()`, or write under `torch.no_grad()`.",
+                (failure.place, "hands a result to NumPy, and raised"),
+            )
         return TO_NUMPY.at(
             failure.place,
             "This line hands a tensor that requires grad to NumPy, which cannot keep its graph.",
@@ -84,6 +95,16 @@ class Refusals(Family):
             f"first. {otherwise}",
             self._built(failure.operands),
         )
+
+    def _write_of_a_spent_graph(self, failure: Failure) -> Place | None:
+        """The first write on the way down from the operand, if a backward call has run what it wrote."""
+        node = next(filter(None, map(node_behind, failure.operands)), None)
+        while node is not None and not self.run.nodes.stamp(node).passed:
+            if write := write_behind(self.run, node):
+                under = map(self.run.nodes.stamp, everything_under([node]).operations)
+                return write.place if any(stamp.passed for stamp in under) else None
+            node = next(filter(inputs_of, inputs_of(node)), None)
+        return None
 
     def _holder_of(self, failure: Failure, is_wanted: Callable[[Holder], bool]) -> Holder | None:
         """Of the first operand that has a graph."""

@@ -6,6 +6,7 @@ stale value. The cause is the same in all three: how the old tensor got into the
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import torch
 
@@ -14,6 +15,7 @@ from autograder.explaining.accounts.errors import Failure
 from autograder.explaining.accounts.nodes import Stamp
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site, deserves_a_look
+from autograder.explaining.buffers import write_behind
 from autograder.explaining.families import sharing
 from autograder.explaining.families.dropped import RESULT_IS_DROPPED, dropped_detach_of
 from autograder.explaining.families.in_place import find_overwrite
@@ -54,12 +56,17 @@ class Reuse(Family):
     def explain(self, failure: Failure) -> Iterable[Finding]:
         backward = failure.backward
         if backward and failure.says(FREED_ERROR):
-            return [_finding(case) for case in self._freed(backward)]
+            findings = map(_finding, self._freed(backward))
+            # Once the other model's loss keeps out of the graph, nothing else of it is freed early.
+            return sorted(findings, key=lambda finding: finding.kind != sharing.MISSING_DETACH.name)
         if backward and failure.says(MODIFIED_ERROR) and (overwrite := find_overwrite(self.run, backward)):
             saver, iteration = overwrite.saver, backward.call.at.iteration
             if saver.iteration < iteration and (saver.passed or overwrite.by_step):
                 cases = self._cases("modified", backward, overwrite.nodes)
                 return [*(_finding(case) for case in cases), overwrite.finding]
+            # With that change mended, the call would go on to a graph that an earlier step has freed.
+            if spent := [case for case in self._freed(backward) if case.joint.built.iteration < iteration]:
+                return [*map(_finding, spent), overwrite.finding]
         return ()
 
     def before_backward(self, backward: Backward) -> None:
@@ -164,7 +171,15 @@ def _finding(case: OldGraph) -> Finding:
         return _buffer(case)
     if case.keeping.was_succeeded and not _is_only_rearranged(case):
         return _carried(case)
-    return sharing.between_two_calls(case) or _snapshot(case) or _built_once(case)
+    return _despite_a_detach(case, sharing.between_two_calls(case) or _snapshot(case) or _built_once(case))
+
+
+def _despite_a_detach(case: OldGraph, finding: Finding) -> Finding:
+    """The program has tried to detach the old tensor, so that is the line to mend."""
+    if not (place := dropped_detach_of(case.run, case.joint.built)):
+        return finding
+    message = f"{RESULT_IS_DROPPED} {case.what_happened()}"
+    return replace(finding, place=place, message=message, fix="Keep its `.detach()`, as in `x = x.detach()`.")
 
 
 def _cached_cast(case: OldGraph) -> Finding | None:
@@ -225,7 +240,9 @@ def _built_once(case: OldGraph) -> Finding:
     place = case.kept_at()
     is_made_there = not joint.troubled.stack or place in joint.troubled.stack
     is_stored = is_cached or holder.is_keyed or holder.is_opaque
-    if not (is_stored or is_made_there) and joint.troubled.stack != joint.built.stack:
+    if write := write_behind(case.run, joint.node):
+        place = write.place
+    elif not (is_stored or is_made_there) and joint.troubled.stack != joint.built.stack:
         place = parting(joint.troubled.stack, joint.built.stack)  # the later lines only rearrange it
     when = "once" if joint.built.stack else "before the part that was watched"
     message = f"The graph of {case.name} was built {when}, and is used again. {case.what_happened()}"

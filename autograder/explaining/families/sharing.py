@@ -29,14 +29,33 @@ def between_two_calls(case: OldGraph) -> Finding | None:
         if stepped_between and (consumer := _use_by_a_peer(case)):
             return _missing_detach(case, parting(consumer.stack, earlier.at.stack))
         return _shared(case, earlier) if is_another_question else None
-    if stepped_between and not moved_leaves(joint) and joint.built.consumer:
-        return _missing_detach(case, parting(joint.built.consumer.stack, earlier.at.stack))
+    is_for_another = stepped_between or _is_judged_by_both(case, earlier)
+    if is_for_another and not moved_leaves(joint) and joint.built.consumer:
+        return _missing_detach(case, _in_the_loss_of(earlier, joint.built.consumer))
     if stepped_between and joint.used and moved_leaves(joint):
         second_stage = parting(case.call.at.stack, earlier.at.stack)  # it may use the tensor on many lines
         used = _first_to_compute(case).stack or joint.used.stack
         place = second_stage if second_stage in used else parting(used, case.call.at.stack)
         return _shared_across_a_step(case, _where_it_is_named(case, place, joint.used.site))
     return _shared(case, earlier)
+
+
+def _in_the_loss_of(call: Call, consumer: Site) -> Place:
+    """In `compute_loss().backward()` the two share a line, and the one to change is inside that function."""
+    depth = len(consumer.stack) - len(call.at.stack)
+    if depth > 0 and consumer.stack[depth:] == call.at.stack and depth > consumer.in_module_call:
+        return consumer.stack[depth - 1]
+    return parting(consumer.stack, call.at.stack)
+
+
+def _is_judged_by_both(case: OldGraph, earlier: Call) -> bool:
+    """Both losses put the tensor through one network with an optimizer of its own, as a discriminator is."""
+    own = {leaf.stepper for leaf in case.joint.leaves}
+    leaves = map(case.run.gradients.leaf, case.backward.whole.leaves.values())
+    above = [leaf for leaf in leaves if leaf.stepper and leaf.stepper not in own]
+    used, consumer = case.joint.used, case.joint.built.consumer
+    is_same_layer = used and consumer and used.place == consumer.place and used.site is not consumer
+    return bool(is_same_layer) and None not in own and any(leaf.fed_by is earlier for leaf in above)
 
 
 def _where_it_is_named(case: OldGraph, place: Place, user: Site) -> Place:
@@ -97,7 +116,7 @@ def _shared(case: OldGraph, earlier: Call) -> Finding:
 def _missing_detach(case: OldGraph, place: Place) -> Finding:
     message = (
         f"This line takes {case.name} with its graph. The first backward call went through that graph "
-        "and freed it, though the step that followed updated nothing in it. The second call needs it."
+        "and freed it, though no step has updated anything in it since. The second call needs it."
     )
     fix = (
         "Detach it here, for the first loss only. Use the attached tensor for the second loss. If neither "

@@ -1,6 +1,6 @@
 """The gradient stops on one of several ways to what a loss trains.
 
-That is mostly meant, so it is listed. It is a finding where a layer's input left the graph by a way which
+That is mostly meant, so it is listed. It is a finding where the value left the graph by a way which
 people take by accident, such as `torch.tensor(x)`.
 """
 
@@ -17,12 +17,14 @@ from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Related
 from autograder.measuring.places import Place
 
+_REBUILDING = ("torch.tensor", ".new_tensor")  # PyTorch warns of these, unless they are given a list
+
 
 class Stops(Family):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._stops: set[Exit] = set()
-        self._inputs: dict[Exit, Place] = {}  # of trained layers, with the call
+        self._inputs: dict[Exit, Place] = {}  # those that are findings, with the call
 
     def after_backward(self, backward: Backward) -> None:
         constants = self.run.constants.in_loss_of(backward)
@@ -40,7 +42,7 @@ class Stops(Family):
         for exit in filterfalse(self._is_carried_over, self._inputs) if not found else ():
             yield cut_at(
                 exit,
-                "A trained layer takes it as its input, and no gradient goes back by that way.",
+                "The loss is computed from it, and no gradient goes back by that way.",
                 "say so with `.detach()`",
                 (self._inputs[exit], "backpropagates the loss"),
                 unless="the gradient is meant to stop here",
@@ -86,5 +88,6 @@ class Stops(Family):
         layers = (self.run.gradients.leaves.by_id.get(stamp.weight) for stamp in users)
         is_within_one_model = any(layer and layer.stepper in behind for layer in layers)
         # A value that went on to NumPy cannot be followed: the input may be an environment's answer to it.
-        if is_within_one_model and is_accident and not exit.is_guess:
+        is_rebuilt = exit.operation in _REBUILDING and not exit.is_only_a_target and bool(behind)
+        if (is_within_one_model and is_accident or is_rebuilt) and not exit.is_guess:
             self._inputs[exit] = backward.call.at.place

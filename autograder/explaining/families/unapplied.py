@@ -118,6 +118,8 @@ class Unapplied(Family):
             return None
         names, call, step = self.run.names_of(leaves), lost.call, steps[-1]
         if step.clock < call.at.clock and not call.was_applied:
+            if leaves[0].stepper is not stepper:
+                return None  # another optimizer holds them too, and has had its turn since
             return DISCARDED.at(
                 parting(step.stack, call.at.stack),
                 f"This step comes before the backward call. The gradients of {listed(names)} are cleared "
@@ -145,7 +147,12 @@ class Unapplied(Family):
         if not (step and lost) or self.run.gradients.are_hooked:
             return None
         for other in self.run.gradients.steppers():
-            if other.idle_steps >= other.steps > 1 and lost.call.at.site in other.own_calls:
+            is_reached = any(lost.call.at.site in leaf.fed_from for leaf in other.leaves)
+            if (
+                other.idle_steps >= other.steps > 1
+                and lost.call.at.site in other.own_calls
+                and not is_reached
+            ):
                 return STALE_OPTIMIZER.at(
                     lost.call.at.place,
                     "This loss reaches none of the parameters of the optimizer that steps after it. So it "

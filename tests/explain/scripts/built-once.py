@@ -247,3 +247,15 @@ for step in range(3):
     optimizer.zero_grad()
     net[1](features).sum().backward()
     optimizer.step()
+# === labels_copied_in_with_their_graph_and_then_edited
+first, second, labels, x = nn.Linear(3, 2), nn.Linear(3, 2), torch.zeros(4, 2), torch.randn(4, 3)
+def predict():
+    return first(x).softmax(1)
+def relabel():
+    labels.copy_(predict())  # !-
+    #+ labels.copy_(predict().detach())
+    labels[0] = torch.tensor([1.0, 0.0])
+opt = torch.optim.SGD(second.parameters(), lr=0.1)
+relabel()
+for _ in range(3):
+    opt.zero_grad(); F.mse_loss(second(x), labels).backward(); opt.step()

@@ -56,3 +56,16 @@ for x in torch.randn(6, 4, 3):
     opt.zero_grad()
     backbone(x + prompt).pow(2).mean().backward()
     opt.step()
+# === misspelt_flag_on_a_plain_tensor
+class Slope(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.slope = torch.ones(3)  # -
+        self.slope.requiresGrad = True  # !-
+        #+ self.slope = nn.Parameter(torch.ones(3))
+    def forward(self, x):
+        return self.slope * x
+net = nn.Sequential(Slope(), nn.Linear(3, 1))
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(3, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()

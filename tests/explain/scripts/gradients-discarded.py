@@ -139,3 +139,24 @@ for x in torch.rand(4, 4, 3):
         optimizers[own].step()  # !-
         loss.backward()
         #+ optimizers[own].step()
+# === adversarial_gradient_cleared_before_the_second_loss
+maker, judge = nn.Linear(3, 3), nn.Linear(3, 1)
+maker_opt, judge_opt = (torch.optim.SGD(m.parameters(), lr=0.1) for m in (maker, judge))
+for x in torch.randn(6, 4, 3):
+    judge.zero_grad(); (judge(maker(x).detach()) - judge(x)).mean().backward(); judge_opt.step()
+    for _ in range(3):
+        maker.zero_grad()
+        (-judge(maker(x)).mean()).backward()
+        maker.zero_grad()  # !-
+        F.mse_loss(maker(x), x).backward()
+        maker_opt.step()
+# === one_of_two_holders_clears_before_its_step
+body, policy = nn.Linear(3, 1), nn.Linear(3, 3)
+opt = torch.optim.SGD([*body.parameters(), *policy.parameters()], lr=0.1)
+policy_opt = torch.optim.SGD(policy.parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); body(x).pow(2).mean().backward(); opt.step()
+    #+ policy_opt.zero_grad()
+    policy(x).pow(2).mean().backward()
+    policy_opt.zero_grad()  # !-
+    policy_opt.step()

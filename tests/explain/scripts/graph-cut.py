@@ -1287,3 +1287,43 @@ for x in torch.randn(4, 6, 2, 3):
         h = torch.tanh(read(now) + carry(h.detach()))  # !-
         #+ h = torch.tanh(read(now) + carry(h))
     opt.zero_grad(); head(h).pow(2).mean().backward(); opt.step()
+# === term_as_a_number_with_a_weight_for_each_scale
+net = nn.Linear(3, 3)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(4, 3, 4, 3):
+    loss = 0
+    for scale, part in enumerate(x):
+        out = net(part)
+        rough = out.diff().abs().mean().item()  # !-
+        #+ rough = out.diff().abs().mean()
+        loss = loss + F.mse_loss(out, part)
+        loss = loss + 0.1 * rough / 2**scale
+    opt.zero_grad(); loss.backward(); opt.step()
+# === whole_straight_through_estimate_detached
+encoder, table, decoder = nn.Linear(3, 2), nn.Embedding(4, 2), nn.Linear(2, 3)
+opt = torch.optim.SGD([*encoder.parameters(), *table.parameters(), *decoder.parameters()], lr=0.1)
+for x in torch.randn(3, 4, 3):
+    z = encoder(x)
+    codes = table(torch.cdist(z, table.weight).argmin(1))
+    loss = F.mse_loss(codes, z.detach()) + 0.25 * F.mse_loss(z, codes.detach())
+    passed = (z + codes - z).detach()  # !-
+    #+ passed = z + (codes - z).detach()
+    opt.zero_grad(); (loss + F.mse_loss(decoder(passed), x)).backward(); opt.step()
+# === code_wrapped_anew_while_a_critic_trains_the_encoder
+encoder, decoder, critic = nn.Linear(3, 2), nn.Linear(2, 3), nn.Linear(2, 1)
+whole = torch.optim.SGD([*encoder.parameters(), *decoder.parameters()], lr=0.1)
+adversarial = torch.optim.SGD(encoder.parameters(), lr=0.1)
+critic.requires_grad_(False)
+for x in torch.randn(4, 4, 3):
+    code = torch.autograd.Variable(encoder(x) + 0.1 * torch.randn(4, 2))  # !-
+    #+ code = encoder(x) + 0.1 * torch.randn(4, 2)
+    whole.zero_grad(); F.mse_loss(decoder(code), x).backward(); whole.step()
+    adversarial.zero_grad(); critic(encoder(x)).mean().backward(); adversarial.step()
+# === matrix_rebuilt_from_predicted_numbers
+net = nn.Linear(3, 2)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(4, 3):
+    scale, shift = net(x)
+    move = torch.tensor([[1.0, shift], [0.0, 1.0]])  # !-
+    #+ move = torch.eye(2) + shift * torch.tensor([[0.0, 1.0], [0.0, 0.0]])
+    opt.zero_grad(); (move @ (scale * x[:2])).pow(2).mean().backward(); opt.step()

@@ -516,3 +516,17 @@ for task in range(30):
     optimizer.zero_grad()
     ((adapted - start).detach() + start).square().sum().backward()
     optimizer.step()
+# === log_reached_through_a_local_name
+class Logs:
+    def __init__(self):
+        self.by_phase = {"train": []}
+    def note(self, phase, value):
+        log = self.by_phase[phase]
+        log.append(("loss", value))  # !-
+        #+ log.append(("loss", value.item()))
+net, logs = nn.Linear(3, 1), Logs()
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(8, 4, 3):
+    loss = net(x).pow(2).mean()
+    opt.zero_grad(); loss.backward(); opt.step()
+    logs.note("train", loss)

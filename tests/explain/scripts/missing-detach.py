@@ -56,3 +56,17 @@ for state in torch.randn(8, 3):
     #+ replay.append((state, actor(state).detach()))
     if len(replay) >= 3:
         learn(*map(torch.stack, zip(*replay)))
+# === both_losses_before_either_step
+maker, judge = nn.Sequential(nn.Linear(3, 3), nn.Tanh()), nn.Sequential(nn.Linear(3, 1))
+maker_opt, judge_opt = (torch.optim.SGD(m.parameters(), lr=0.1) for m in (maker, judge))
+def score(images):
+    return judge(images).mean()
+def judges_loss(fake, real):
+    return score(fake) - score(real)  # !-
+    #+ return score(fake.detach()) - score(real)
+for x in torch.randn(3, 4, 3):
+    fake = maker(-x)
+    maker_opt.zero_grad(); judge_opt.zero_grad()
+    judges_loss(fake, x).backward()
+    (-score(fake)).backward(inputs=list(maker.parameters()))
+    judge_opt.step(); maker_opt.step()

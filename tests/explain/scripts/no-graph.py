@@ -197,3 +197,25 @@ def federate():
     server.requires_grad_(False)
     train(clients["a"])
 federate()
+# === hook_added_in_validation_too
+# advice: if x.requires_grad
+net, norms = nn.Linear(3, 1), []
+def predict(x):
+    out = net(x)
+    out.register_hook(lambda grad: norms.append(grad.norm()))  # !-
+    #+ if out.requires_grad: out.register_hook(lambda grad: norms.append(grad.norm()))
+    return out
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(3, 4, 3):
+    opt.zero_grad(); predict(x).pow(2).mean().backward(); opt.step()
+with torch.no_grad():
+    predict(x)
+# === critic_frozen_for_the_policy_and_never_thawed
+body, critic, policy = nn.Linear(3, 3), nn.Linear(3, 1), nn.Linear(3, 3)
+opt = torch.optim.SGD([*body.parameters(), *critic.parameters()], lr=0.1)
+policy_opt = torch.optim.SGD(policy.parameters(), lr=0.1)
+for x in torch.randn(5, 4, 3):
+    opt.zero_grad(); critic(body(x)).pow(2).mean().backward(); opt.step()
+    critic.requires_grad_(False)  # !
+    policy_opt.zero_grad(); critic(policy(x)).mean().backward(); policy_opt.step()
+    #+ critic.requires_grad_(True)

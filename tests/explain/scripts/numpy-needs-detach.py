@@ -20,3 +20,13 @@ for x in torch.rand(2, 4, 3):
     losses.append(loss)  # !-
     #+ losses.append(loss.detach())
 print(np.mean(losses))
+# === priorities_written_with_their_graph
+# advice: Write its `.detach()`
+net, priorities, data = nn.Linear(3, 1), torch.ones(8), torch.randn(8, 3)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for _ in range(3):
+    rows = torch.from_numpy(np.argsort((priorities / priorities.sum()).numpy())[-4:])
+    errors = net(data[rows]).squeeze(1).abs()
+    opt.zero_grad(); errors.mean().backward(); opt.step()
+    priorities[rows] = errors + 0.01  # !-
+    #+ priorities[rows] = errors.detach() + 0.01

@@ -176,3 +176,14 @@ for step, x in enumerate(torch.rand(4, 4, 3)):
         loss = loss + 0.5 * replayed
     loss.backward()
     optimizer.step()
+# === detach_dropped_before_the_second_loss
+net, judge = nn.Linear(3, 3), nn.Linear(3, 1)
+opt = torch.optim.SGD([*net.parameters(), *judge.parameters()], lr=0.1)
+for x in torch.randn(3, 4, 3):
+    opt.zero_grad()
+    out = net(x).tanh()
+    F.mse_loss(out, x).backward()
+    out.detach()  # !-
+    #+ out = out.detach()
+    judge(out).pow(2).mean().backward()
+    opt.step()

@@ -2479,3 +2479,42 @@ for x in torch.randn(4, 2, 3):
         with torch.set_grad_enabled(turn == 5):
             z = torch.tanh(layer(z.detach()) + x)
     opt.zero_grad(); z.pow(2).mean().backward(); opt.step()
+# === hook_that_rebinds_only_to_keep_a_copy
+kept = []
+def keep(grad):
+    grad = grad.clone()
+    kept.append(grad)
+net = nn.Linear(3, 1)
+net.weight.register_hook(keep)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(3, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+# === body_frozen_anew_in_each_epoch_after_a_warm_up
+body, head = nn.Linear(3, 3), nn.Linear(3, 1)
+opt = torch.optim.SGD([*body.parameters(), *head.parameters()], lr=0.1)
+for epoch, batches in enumerate(torch.randn(4, 3, 4, 3)):
+    body.requires_grad_(epoch < 1)
+    for x in batches:
+        opt.zero_grad(); head(body(x)).pow(2).mean().backward(); opt.step()
+# === spent_gradient_replaced_by_zeros
+net = nn.Linear(3, 1)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    net(x).pow(2).mean().backward(); opt.step()
+    net.weight.grad = torch.zeros_like(net.weight.grad)
+    net.bias.grad.data = torch.zeros_like(net.bias.grad)
+# === constant_added_to_a_loss_beside_a_logged_number
+net = nn.Linear(3, 1)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for step, x in enumerate(torch.randn(8, 4, 3)):
+    out = net(x)
+    print(round(out.abs().mean().item(), 1))
+    loss = out.pow(2).mean() + 0.5 * math.log(2 + step % 3)
+    opt.zero_grad(); loss.backward(); opt.step()
+# === actor_detaches_the_encoder_that_a_critic_trains
+encoder, actor, critic = nn.Linear(3, 2), nn.Linear(2, 1), nn.Linear(2, 1)
+actor_opt = torch.optim.SGD([*encoder.parameters(), *actor.parameters()], lr=0.1)
+critic_opt = torch.optim.SGD([*encoder.parameters(), *critic.parameters()], lr=0.1)
+for x in torch.randn(4, 4, 3):
+    critic_opt.zero_grad(); critic(encoder(x)).pow(2).mean().backward(); critic_opt.step()
+    actor_opt.zero_grad(); actor(encoder(x).detach()).pow(2).mean().backward(); actor_opt.step()

@@ -141,3 +141,30 @@ for x in torch.randn(4, 4, 3):
                 #+ p -= 0.1 * p.grad
             else:
                 p -= 0.01 * p.grad
+# === hook_does_not_return_its_gradient
+# advice: Return the new gradient
+def damp(grad):
+    grad = 0.1 * grad  # !
+    #+ return grad
+body, head = nn.Linear(3, 3), nn.Linear(3, 1)
+opt = torch.optim.SGD([*body.parameters(), *head.parameters()], lr=0.1)
+for x in torch.randn(3, 4, 3):
+    features = body(x)
+    features.register_hook(damp)
+    opt.zero_grad(); head(features).pow(2).mean().backward(); opt.step()
+# === gradient_projected_after_the_step
+net, basis = nn.Linear(3, 1, bias=False), torch.eye(3)[:1]
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward()
+    opt.step()  # -
+    net.weight.grad.data = net.weight.grad.data - net.weight.grad.data @ basis.T @ basis  # !
+    #+ opt.step()
+# === gradient_replaced_after_the_step
+net = nn.Linear(3, 1, bias=False)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward()
+    opt.step()  # -
+    net.weight.grad = net.weight.grad.sign()  # !
+    #+ opt.step()
