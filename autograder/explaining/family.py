@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from types import CodeType, FrameType
 from typing import ClassVar
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.errors import Failure
@@ -74,6 +74,12 @@ class Family:
 
     def hook_added(self, hook: CodeType, is_method: bool) -> None:
         """This function will be given a tensor's gradient, and may return another."""
+
+    def shallow_copy_made(self, module: nn.Module) -> None:
+        """By `copy.copy`, in the user's code."""
+
+    def frozen_parameter_made(self, source: Tensor, leaf: Leaf) -> None:
+        """`nn.Parameter(source, requires_grad=False)` has run."""
 
     def nodes_grew(self) -> None:
         """A site has more live nodes than its `most_alive`."""

@@ -46,6 +46,7 @@ class GradRouting:
         frame = caller_of_operation()
         caller = frame.f_globals.get("__name__", "")
         if caller == CLIPPING_MODULE:
+            self._gradients.leaf(args[0]).was_clipped = True
             self._tell("grad_clipped", self._gradients.leaf(args[0]), grad)
         elif caller.startswith("torch.amp."):
             self._tell("grad_unscaled", self._gradients.leaf(args[0]))

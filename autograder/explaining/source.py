@@ -120,6 +120,14 @@ def nearest_call(stack: Stack, method: str) -> Place | None:
     return None
 
 
+def arguments_of(place: Place, method: str) -> set[str] | None:
+    """The positions and keywords that this line's call of the method is given."""
+    for node in nodes_in(place.file):
+        if type(node) is ast.Call and called_by(node) == method and place.line in lines_of(node):
+            return {*map(str, range(len(node.args))), *(keyword.arg or "**" for keyword in node.keywords)}
+    return None
+
+
 def is_in_branch_without(place: Place, other: Place) -> bool:
     return _is_in_branch_without(place.line, other)
 

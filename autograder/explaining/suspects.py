@@ -8,6 +8,7 @@ from autograder.explaining.accounts.records import Leaf, are_twins
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.accounts.ways_out import Exit
+from autograder.explaining.routing import ADDITIONS
 
 DELIBERATE = ("no_grad", "detach")
 
@@ -19,6 +20,7 @@ class Suspects:
         self._run = run
         self._reached_loss: dict[Exit, set[Site]] = defaultdict(set)  # with the calls of those losses
         self._followed: set[Exit] = set()  # those among them with no guess on the way
+        self._terms: set[Exit] = set()  # those whose value, as one number, is added to a loss
         self._untrained: dict[Site, list[Leaf]] = {}  # the parameters of each call that no optimizer holds
 
     def note(self, backward: Backward) -> None:
@@ -40,6 +42,8 @@ class Suspects:
         for stamp in stamps.values():
             for exit, function, is_scalar, _ in stamp.constants:
                 followed.add(exit)
+                if is_scalar and function in ADDITIONS and not exit.is_guess:
+                    self._terms.add(exit)
                 exit.is_only_a_target &= function.endswith("_loss") or "sub" in function and not is_scalar
         self._followed.update(exit for exit in followed if not exit.is_guess)
         for exit in followed:
@@ -69,6 +73,9 @@ class Suspects:
         def all_starve(exit: Exit) -> bool:
             return all(leaf in left for leaf in exit.leaves if leaf.stepper is stepper)
 
+        blocking = ([x for x in self._followed if _holds_back(x, leaf)] for leaf in left)
+        indispensable = {exits[0] for exits in blocking if len(exits) == 1}
+
         def evidence(exit: Exit) -> tuple[object, ...]:
             is_in_own_loss = not own.isdisjoint(self._reached_loss[exit])
             is_trained, is_accident, *lateness = blame(exit)
@@ -79,6 +86,8 @@ class Suspects:
                 is_trained,
                 is_accident,
                 exit.way != "discrete",
+                exit in indispensable and exit.iterations > 1,  # one fault is likelier than two
+                exit in self._terms,
                 all_starve(exit),
                 exit.iterations > 1,  # a calibration touches every layer, but only once
                 sum(_holds_back(exit, leaf) for leaf in left),

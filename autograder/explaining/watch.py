@@ -103,6 +103,7 @@ class Watch:
         enter(registration.register_module_module_registration_hook(guarded(run.gradients.registered)))
         enter(registration.register_module_parameter_registration_hook(guarded(run.gradients.registered)))
         enter(notices.modules_built(guarded(run.writes.layer_built)))
+        enter(notices.modules_copied(guarded(self._module_copied)))
         enter(notices.parameter_groups_added(guarded(run.gradients.group_added)))
         enter(notices.around_zero_grad(guarded(self._before_clearing), self._watcher.step_back))
         enter(notices.inference_mode_switched(guarded(self._inference_mode_switched)))
@@ -220,8 +221,17 @@ class Watch:
         record = self.run.gradients.leaf(leaf)
         record.made_at, record.is_users = self.run.timeline.site(), is_users(caller.f_code.co_filename)
         self.run.exits.wrapped(source, leaf, name, caller)
+        record.made_when = self.run.timeline.clock
         if record.is_users and isinstance(leaf, nn.Parameter):
             self.judge.tell("weight_transformed", name, caller)
+        elif isinstance(leaf, nn.Parameter) and not leaf.requires_grad:
+            self.judge.tell("frozen_parameter_made", source, record)
+
+    def _module_copied(self, module: nn.Module, shallowly_by: FrameType | None) -> None:
+        self.run.gradients.modules[id(module)] = module
+        if shallowly_by and is_users(shallowly_by.f_code.co_filename):
+            with unobserved():
+                self.judge.tell("shallow_copy_made", module)
 
     def _state_taken(self, parameter: Tensor, saved: Tensor) -> None:
         """At rest too, since a best model's state may be kept at any step."""

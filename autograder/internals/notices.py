@@ -3,6 +3,7 @@
 Each context manager wraps a function for a while. The wrapper changes no argument and no result.
 """
 
+import copy
 import multiprocessing.process
 import os
 import subprocess
@@ -24,6 +25,7 @@ from autograder.internals.patching import replaced
 
 _SLICINGS = {nn.ModuleList.__getitem__.__code__, nn.Sequential.__getitem__.__code__}
 _FRAMES_TO_A_SLICE = 10
+_FRAMES_TO_A_COPY = 3  # a subclass may have a `__setstate__` of its own
 _TORCH = os.path.dirname(torch.__file__) + os.sep
 _OPTIMIZERS = os.path.dirname(torch.optim.__file__) + os.sep
 
@@ -46,6 +48,16 @@ def _after(owner: type, name: str, notice: Callable[[Any, FrameType], object]) -
 
 def modules_built(notice: Callable[[nn.Module, FrameType], object]) -> Patch:
     return _after(nn.Module, "__init__", notice)
+
+
+def modules_copied(notice: Callable[[nn.Module, FrameType | None], object]) -> Patch:
+    """Or unpickled. For a shallow copy, the notice has the frame that asked for it."""
+
+    def restored(module: nn.Module, caller: FrameType) -> None:
+        frames = (frame for frame, _ in islice(walk_stack(caller), _FRAMES_TO_A_COPY))
+        notice(module, next((frame.f_back for frame in frames if frame.f_code is copy.copy.__code__), None))
+
+    return _after(nn.Module, "__setstate__", restored)
 
 
 def states_taken(notice: Callable[[torch.Tensor, torch.Tensor], object]) -> Patch:

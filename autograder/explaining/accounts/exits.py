@@ -95,7 +95,7 @@ class Exits:
                 found.call.was_read = True
             found.fed_a_loss_function |= is_loss_function
         first = result[0] if isinstance(result, tuple | list) else result
-        is_continuous = _is_continuous(first)
+        is_continuous = any(map(_is_continuous, tensors_in([result])))
         if origins and not all(map(_is_continuous, tensors_in([result]))):
             for found in origins:
                 found.became_discrete = True

@@ -118,7 +118,7 @@ class Gradients:
                 call.waiting_in += leaf.stepper is not None and leaf.waiting.get(site) is not call
                 leaf.waiting[site] = leaf.fed_by = call
                 leaf.fed_from.add(site)
-                leaf.reached, leaf.grad_was_read = call.at.clock, False
+                leaf.reached, leaf.grad_was_read, leaf.was_clipped = call.at.clock, False, False
                 leaf.grad_mark, leaf.version = self._mark(grad), version_of(tensor)
 
     def assigned(self, leaf: Leaf, grad: Tensor, latest: Call) -> None:
@@ -358,7 +358,8 @@ class Gradients:
         if grad is None:
             self.cleared(leaf, self._timeline.nowhere)
             return
-        is_untouched = self._mark(grad) == leaf.grad_mark
+        is_only_clipped = leaf.was_clipped and self.is_last_seen_grad(leaf, grad)
+        is_untouched = is_only_clipped or self._mark(grad) == leaf.grad_mark
         if not leaf.waiting:
             # Whoever rewrites a spent gradient, say to decay it, has taken charge of it.
             if not (is_untouched and has_values(grad)):

@@ -28,6 +28,7 @@ class Leaf:
     was_looked_for: bool = False  # among the variables, for its name
     is_users: bool = False  # the user's own line made it an `nn.Parameter`
     made_at: Site | None = None
+    made_when: int = -1  # the clock
     converted_at: Site | None = None  # to float16, by its module
     joined_module: Event | None = None
     joined_beside: "Stepper | None" = None  # the optimizer that already held the rest of that module
@@ -50,6 +51,7 @@ class Leaf:
     was_assigned: bool = False  # ever, even with zeros
     spent_by: Event | None = None  # the update that applied what else is in its .grad
     grad_mark: tuple[int, int] = (0, 0)  # the serial number and version of its .grad, when last seen
+    was_clipped: bool = False  # its .grad, since the last call that added to it
     lost: Discard | None = None
     was_applied: bool = False
     applied_at_step: int = 0  # by its optimizer's count

@@ -13,6 +13,7 @@ from autograder.explaining.families.doubling import Doubling
 from autograder.explaining.families.dropped import Dropped
 from autograder.explaining.families.empty_optimizers import EmptyOptimizers
 from autograder.explaining.families.failed_nodes import FailedNodes
+from autograder.explaining.families.fixed_tables import FixedTables
 from autograder.explaining.families.flags import Flags
 from autograder.explaining.families.flat import Flat
 from autograder.explaining.families.freezes import Freezes
@@ -41,6 +42,7 @@ from autograder.explaining.families.rivals import Rivals
 from autograder.explaining.families.saving import Saving
 from autograder.explaining.families.scalers import Scalers
 from autograder.explaining.families.self_copies import SelfCopies
+from autograder.explaining.families.shallow_copies import ShallowCopies
 from autograder.explaining.families.snapshots import Snapshots
 from autograder.explaining.families.stepless import Stepless
 from autograder.explaining.families.stops import Stops
@@ -64,6 +66,7 @@ FAMILIES = (
     Dropped,
     InPlace,
     Flags,
+    ShallowCopies,
     SelfCopies,
     LostUpdates,
     Unkept,
@@ -85,6 +88,7 @@ FAMILIES = (
     Stuck,
     Leaves,
     Freezes,
+    FixedTables,
     Unreached,
     Rivals,
     Optimizers,

@@ -68,9 +68,11 @@ def part_replaced(stepper: Stepper, orphans: list[Leaf], update: Update) -> Sign
 
 
 def whole_replaced(stepper: Stepper, leaves: list[Leaf]) -> Sign | None:
-    """The optimizer has no work left, and used to train parameters of the same shapes."""
+    """The optimizer has no work left, and holds parameters of the same shapes that are out of use."""
     has_worked = stepper.idle_steps <= stepper.steps and any(x.applied_at_step for x in stepper.leaves)
-    return _rebound(stepper, leaves) if has_worked and are_twins(leaves, stepper.leaves) else None
+    is_newer = bool(leaves and stepper.built and leaves[0].made_when >= stepper.built.clock)
+    is_replaced = has_worked or is_newer and stepper.holds_a_spare_model
+    return _rebound(stepper, leaves) if is_replaced and are_twins(leaves, stepper.leaves) else None
 
 
 def _rebound(stepper: Stepper, leaves: list[Leaf]) -> Sign | None:

@@ -24,7 +24,7 @@ from autograder.explaining.families.outputs_on_ctx import OUTPUT_ON_CTX
 from autograder.explaining.families.piles import GRAPHS_KEPT, GROWTH, Pile, graphs_kept
 from autograder.explaining.families.retention import CYCLE, MANY_ITERATIONS
 from autograder.explaining.family import Family
-from autograder.explaining.findings import Finding, Related
+from autograder.explaining.findings import Finding, Related, parting
 from autograder.explaining.holders import Holder, describe, pattern_of
 from autograder.explaining.source import is_in_loop
 from autograder.internals.nodes import Node
@@ -32,6 +32,7 @@ from autograder.measuring.places import Place
 from autograder.measuring.reach import everything_under
 from autograder.measuring.variables import Path
 
+_FEW_BATCHES = 2
 _MANY_PASSES = 5
 _LONG_ROLLOUT = 32  # where each pass feeds the next, a short series is one computation
 
@@ -127,6 +128,7 @@ class Leaks(Family):
             # The holders are looked for two censuses ahead, to see the pile grow.
             passes = census.passes[site] * GROWTH**2
             is_many = passes >= _MANY_PASSES and passes >= _passes_in_a_pile(site, census.is_recurrent(site))
+            is_many |= site.in_evaluation and census.passes[site] >= _FEW_BATCHES
             if is_many or census.iterations_of(site) >= MANY_ITERATIONS:
                 old.update(nodes[: len(nodes) // 2])
         return old
@@ -169,7 +171,9 @@ class Leaks(Family):
         if not spans_iterations:
             is_recurrent = passes > 0 and held.is_recurrent(weighted)
             graphs = min(held.runs_of(site), passes)
-            needed = _passes_in_a_pile(weighted, is_recurrent)
+            # An evaluation that gathers each batch's result does so however few batches there are.
+            is_gathered = weighted.in_evaluation and not site.in_module_call and _is_beside(site, weighted)
+            needed = _FEW_BATCHES if is_gathered else _passes_in_a_pile(weighted, is_recurrent)
             if graphs < 2 or any(stamps[node].passed for node in links):
                 return
             if _is_one_forward_pass(site, paths, is_recurrent):
@@ -244,6 +248,12 @@ def _passes_in_a_pile(site: Site, is_recurrent: bool) -> int:
     if site.in_evaluation:
         return _MANY_PASSES if is_recurrent else MANY_ITERATIONS
     return _LONG_ROLLOUT if is_recurrent else _MANY_PASSES
+
+
+def _is_beside(kept: Site, layer: Site) -> bool:
+    """Whether one loop of the user's runs the model, and computes what is kept."""
+    place = parting(kept.stack, layer.stack)
+    return is_in_loop(place) and is_in_loop(parting(layer.stack, kept.stack))
 
 
 def _one_from(site: Site, held: Census) -> Tensor:

@@ -15,6 +15,7 @@ from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, Note, innermost, parting
 from autograder.explaining.holders import describe
+from autograder.explaining.source import nearest_call
 from autograder.internals.nodes import Node
 from autograder.measuring.places import Place
 from autograder.measuring.reach import everything_under
@@ -132,6 +133,13 @@ class Leaves(Family):
                 "Clear the gradients before backward, or after their last use.",
                 (here, "found `.grad` to be None"),
             )
+        elif leaf and leaf.was_applied and (clearing := self._clearing_above()):
+            return GRAD_IS_NONE.at(
+                clearing,
+                "This line clears a gradient before its last use.",
+                "Clear the gradients before backward, or after their last use.",
+                (here, "found `.grad` to be None"),
+            )
         elif leaf and leaf.fed_by:
             why, fix = (
                 "had one, and it has been cleared since",
@@ -144,6 +152,15 @@ class Leaves(Family):
                 "use it, skip it when its `.grad` is None."
             )
         return GRAD_IS_NONE.at(here, f"This line uses the gradient of a tensor that {why}.", fix)
+
+    def _clearing_above(self) -> Place | None:
+        """A `zero_grad()` between the latest step and this use, where one function has all three."""
+        stepper, stack = self.run.gradients.last_stepper, self.run.timeline.site().stack
+        if not (stepper and stepper.recent and stack):
+            return None
+        step, use = parting(stepper.recent[-1].stack, stack), parting(stack, stepper.recent[-1].stack)
+        clearing = nearest_call((use,), "zero_grad")
+        return clearing if clearing and step.line < clearing.line < use.line else None
 
     def _made(self, tensor: Tensor, effect: str, fix: str, noticed: Note) -> Finding:
         message = (

@@ -33,7 +33,7 @@ from autograder.explaining.findings import Finding, Kind, Related, first_of_each
 from autograder.explaining.holders import describe
 from autograder.explaining.models import HIDDEN, REGISTER_THEM, by_model, hidden_from
 from autograder.explaining.source import past_factories
-from autograder.internals.nodes import returns_scalar
+from autograder.internals.nodes import operation_of, returns_scalar
 from autograder.measuring.places import Place, Stack
 from autograder.measuring.reach import everything_under
 from autograder.measuring.variables import Path
@@ -182,14 +182,16 @@ class Optimizers(Family):
                 yield weights[stamp.weight]
 
     def _feeding_a_trained_network(self, backward: Backward) -> list[Leaf]:
-        """As an encoder feeds its decoder. Random features are one layer, and a backbone has a small head."""
+        """As an encoder or a table does. Random features are one layer, and a backbone has a small head."""
         trained = [leaf for _, leaf in backward.leaves if leaf.stepper]
         weights = {id(tensor) for tensor, leaf in backward.leaves if leaf.stepper}
         layers = (node for node, stamp in backward.stamps.items() if stamp.weight in weights)
         under = map(self.run.gradients.leaf, everything_under(layers).leaves.values())
         left = [leaf for leaf in under if leaf.is_parameter and not leaf.is_trained]
         are_networks = _layers_in(left) > 1 and _layers_in(trained) > 1
-        return left if are_networks and 2 * _size_of(trained) >= _size_of(left) else []
+        tables = {x.weight for node, x in backward.stamps.items() if operation_of(node) == "Embedding"}
+        looked_up = [leaf for tensor, leaf in backward.leaves if id(tensor) in tables and leaf in left]
+        return left if are_networks and 2 * _size_of(trained) >= _size_of(left) else looked_up
 
     def _is_untrained_network(self, found: list[tuple[Tensor, Path]]) -> bool:
         """Part of the model that still has its random values, and that nothing says is to keep them."""

@@ -58,7 +58,7 @@ def _leaves_only_the_last_step(exit: Exit, user: Node, backward: Backward) -> bo
     """
     stamps = backward.stamps
     states = [site for site in exit.sources if _cuts_every_step(exit, site)]
-    if not states:
+    if exit.truncates or exit.clock == exit.since or not states:  # a stack of layers is cut at one moment
         return False
     for node, stamp in stamps.items():
         if stamp.site in states and user in (under := everything_under([node]).operations):

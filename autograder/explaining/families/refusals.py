@@ -14,6 +14,7 @@ from autograder.explaining.families.cuts import UNUSED_ERROR
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, Note, innermost
 from autograder.explaining.holders import Holder, assignment_of, describe
+from autograder.explaining.source import assigned_at
 from autograder.measuring.graph import inputs_of
 from autograder.measuring.places import Place, Stack
 from autograder.measuring.reach import everything_under
@@ -232,4 +233,5 @@ class Refusals(Family):
             "Make it under `torch.no_grad()` instead, or use a `.clone()` of it that is made outside "
             "inference mode."
         )
-        return INFERENCE.at(innermost(made.stack, failure.stack), message, fix, *story)
+        kept = tuple(place for place in made.stack if assigned_at(place) & failure.words)
+        return INFERENCE.at(innermost(kept, made.stack, failure.stack), message, fix, *story)

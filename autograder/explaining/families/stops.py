@@ -17,7 +17,7 @@ from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Related
 from autograder.measuring.places import Place
 
-_REBUILDING = ("torch.tensor", ".new_tensor")  # PyTorch warns of these, unless they are given a list
+_NEVER_MEANT = ("torch.tensor", ".new_tensor", "checkpoint")  # as ways to stop a gradient
 
 
 class Stops(Family):
@@ -88,6 +88,6 @@ class Stops(Family):
         layers = (self.run.gradients.leaves.by_id.get(stamp.weight) for stamp in users)
         is_within_one_model = any(layer and layer.stepper in behind for layer in layers)
         # A value that went on to NumPy cannot be followed: the input may be an environment's answer to it.
-        is_rebuilt = exit.operation in _REBUILDING and not exit.is_only_a_target and bool(behind)
-        if (is_within_one_model and is_accident or is_rebuilt) and not exit.is_guess:
+        is_unmeant = exit.operation in _NEVER_MEANT and not exit.is_only_a_target and bool(behind)
+        if (is_within_one_model and is_accident or is_unmeant) and not exit.is_guess:
             self._inputs[exit] = backward.call.at.place

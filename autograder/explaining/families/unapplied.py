@@ -186,7 +186,8 @@ class Unapplied(Family):
         is_thrown_away = stepper.cleared_at >= 0 and any(leaf.lost for leaf in fed)
         if not is_thrown_away and (serves_others or self.run.was_cut_short):
             return None
-        if step := self._step_in_its_place(call.at.site):
+        is_in_every_loss = call.at.site.was_applied and len(unused[0].fed_from) > 1
+        if not is_in_every_loss and (step := self._step_in_its_place(call.at.site)):
             return STALE_OPTIMIZER.at(
                 parting(step.stack, call.at.stack),
                 "This optimizer has a loss and a step of its own elsewhere. The call before this step gives "

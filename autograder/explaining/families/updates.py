@@ -33,6 +33,7 @@ class _Stray(NamedTuple):
     stepper: Stepper
     other: Site  # the call that was meant for another optimizer
     own: Site
+    is_left_over: bool  # from before the forward pass of the optimizer's own loss
     finding: Finding
 
 
@@ -111,7 +112,7 @@ class Updates(Family):
         if not self._repeats:
             yield from self._late_steps.values()
             yield from self._trained_on.values()
-            yield from (_at_the_clearing(x) for x in self._strays.values() if self._is_stray(*x[:3]))
+            yield from (_at_the_clearing(x) for x in self._strays.values() if self._is_stray(*x[:4]))
         yield from (
             _step_repeated(site, first) for site, (times, first) in self._stale_steps.items() if times > 1
         )
@@ -184,16 +185,17 @@ class Updates(Family):
             return stepper is not None
         return bool(self._meant_for[call]) and stepper is not None and stepper not in self._meant_for[call]
 
-    def _is_stray(self, stepper: Stepper, other: Site, own: Site) -> bool:
+    def _is_stray(self, stepper: Stepper, other: Site, own: Site, is_left_over: bool) -> bool:
         # Where the last loss serves other optimizers too, this one collects from several on purpose.
-        is_its_alone = stepper in self._meant_for[own] and own not in self._serving_several
+        is_its_alone = stepper in self._meant_for[own] and (is_left_over or own not in self._serving_several)
         return self._is_for_another(other, stepper) and is_its_alone
 
     def _note_strays(self, update: Update, stepper: Stepper, leaf: Leaf, calls: list[Call]) -> None:
         *earlier, last = sorted(calls, key=lambda call: call.at.clock)
         for other in earlier:
             key = other.at.site, last.at.site
-            if key in self._strays or not self._is_stray(stepper, *key):
+            is_left_over = other.at.iteration < last.at.iteration and other.was_applied
+            if key in self._strays or not self._is_stray(stepper, *key, is_left_over):
                 continue
             own = next(call for call in calls if not self._is_for_another(call.at.site, stepper))
             names = self.run.names_of(found for found, its, _ in update.applied if other in its)
@@ -208,7 +210,7 @@ class Updates(Family):
                 unless="both losses are meant to train those parameters",
                 names=names,
             )
-            self._strays[key] = _Stray(stepper, *key, finding)
+            self._strays[key] = _Stray(stepper, *key, is_left_over, finding)
 
     def _note_evaluations(self, update: Update, calls: list[Call]) -> None:
         """Eval mode alone says little. An evaluation is also a loop of its own, which takes no step."""

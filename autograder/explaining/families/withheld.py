@@ -23,7 +23,7 @@ class _Cut(NamedTuple):
 
 
 class Withheld(Family):
-    """An actor often detaches an encoder that it shares with a critic. So only a copy is a finding."""
+    """An actor often detaches an encoder that it shares with a critic. So a `detach` is only listed."""
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
@@ -47,14 +47,14 @@ class Withheld(Family):
         if call.gets_a_look and len(update.applied) < len(stepper.leaves):
             left = [leaf for leaf in stepper.leaves if leaf not in applied and leaf.was_applied]
             for exit in sorted(self._exits.get(call.at.site, ()), key=blame):
-                if behind := [leaf for leaf in left if leaf in exit.behind_graph]:
+                if behind := [leaf for leaf in left if leaf in exit.leaves]:
                     self._cuts[update.at.site] = _Cut(exit, behind, update.at.site)
-                    if exit.way == "copy":
+                    if _is_an_accident(exit):
                         self.run.names_of(behind)
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
         for exit, leaves, step in self._cuts.values() if not found else ():
-            if exit.way == "copy":
+            if _is_an_accident(exit):
                 names = self.run.names_of(leaves)
                 yield cut_at(
                     exit,
@@ -73,3 +73,8 @@ class Withheld(Family):
 def _is_a_plain_cut(exit: Exit) -> bool:
     is_explicit = exit.way in ("copy", "data", "detach") and bool(exit.first.stack)
     return is_explicit and not (exit.is_guess or exit.truncates or exit.is_only_a_target)
+
+
+def _is_an_accident(exit: Exit) -> bool:
+    """Old code detaches a result with `.data`. On a weight, it is taken for the way to its values."""
+    return exit.way == "copy" or exit.way == "data" and not exit.behind_graph

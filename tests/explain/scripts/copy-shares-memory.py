@@ -145,3 +145,19 @@ opt = torch.optim.SGD(net.parameters(), lr=0.1)
 for x in torch.randn(4, 4, 3):
     opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
     follow(net, smooth)
+# === shallow_copy_frozen_as_a_target
+net = nn.Sequential(nn.Linear(3, 1))
+slow = copy.copy(net)  # !-
+#+ slow = copy.deepcopy(net)
+slow.requires_grad_(False)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(3, 4, 3):
+    opt.zero_grad(); F.mse_loss(net(x), 1 + slow(-x)).backward(); opt.step()
+# === starting_point_kept_as_a_shallow_copy
+net = nn.Linear(3, 1)
+start = copy.copy(net)  # !-
+#+ start = copy.deepcopy(net)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(3, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+print((net.weight - start.weight).norm().item())

@@ -69,3 +69,12 @@ net = nn.Sequential(Slope(), nn.Linear(3, 1))
 opt = torch.optim.SGD(net.parameters(), lr=0.1)
 for x in torch.randn(3, 4, 3):
     opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+# === misspelt_flag_on_a_deep_copy
+net = nn.Sequential(nn.Linear(3, 1))
+slow = copy.deepcopy(net)
+for p in slow.parameters():
+    p.require_grad = False  # !-
+    #+ p.requires_grad = False
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(3, 4, 3):
+    opt.zero_grad(); F.mse_loss(net(x), 1 + slow(-x)).backward(); opt.step()

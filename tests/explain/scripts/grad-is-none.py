@@ -29,3 +29,14 @@ net(torch.rand(4, 3)).sum().backward()
 optimizer.zero_grad()  # !-
 net.bias.grad.mul_(0.5)
 optimizer.step()
+# === gradient_stored_after_the_step_and_its_clearing
+net, kept = nn.Linear(3, 1), []
+def store():
+    kept.append(net.weight.grad.clone())
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(3, 4, 3):
+    net(x).pow(2).mean().backward()
+    opt.step()
+    opt.zero_grad()  # !-
+    store()
+    #+ opt.zero_grad()

@@ -328,3 +328,23 @@ for x in torch.rand(6, 4, 3):
     net(x + noise + shift).square().mean().backward()  # !
     shift += 0.01 * noise.grad.sign()
     optimizer.step()
+# === never_cleared_but_clipped_with_the_rest
+net = nn.ModuleList([nn.Linear(3, 1), nn.Linear(3, 1)])
+opt, aux_opt = (torch.optim.SGD(part.parameters(), lr=0.1) for part in net)
+for x in torch.randn(4, 4, 3):
+    opt.zero_grad(); net[0](x).pow(2).mean().backward()
+    nn.utils.clip_grad_norm_(net.parameters(), 1.0)
+    opt.step()
+    #+ aux_opt.zero_grad()
+    net[1](x).pow(2).mean().backward()  # !
+    aux_opt.step()
+# === twin_critics_cleared_before_the_policys_loss
+first, second, policy = nn.Linear(3, 1), nn.Linear(3, 1), nn.Linear(3, 3)
+first_opt, second_opt, policy_opt = (torch.optim.SGD(m.parameters(), lr=0.1) for m in (first, second, policy))
+for x in torch.randn(4, 4, 3):
+    #+ first_opt.zero_grad(); second_opt.zero_grad()
+    (first(x).pow(2).mean() + second(x).pow(2).mean()).backward()
+    first_opt.step(); second_opt.step()
+    first_opt.zero_grad(); second_opt.zero_grad()  # !-
+    action = policy(x)
+    policy_opt.zero_grad(); (-torch.min(first(action), second(action)).mean()).backward(); policy_opt.step()

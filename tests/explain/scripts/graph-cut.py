@@ -1327,3 +1327,44 @@ for x in torch.randn(4, 3):
     move = torch.tensor([[1.0, shift], [0.0, 1.0]])  # !-
     #+ move = torch.eye(2) + shift * torch.tensor([[0.0, 1.0], [0.0, 0.0]])
     opt.zero_grad(); (move @ (scale * x[:2])).pow(2).mean().backward(); opt.step()
+# === sampled_rollout_under_the_greedy_ones_no_grad
+net = nn.Linear(3, 4)
+def rollout(x):
+    choices = torch.distributions.Categorical(net(x).softmax(1))
+    return choices.log_prob(choices.sample())
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    with torch.no_grad():  # !-
+    #+ with torch.enable_grad():
+        scores = rollout(x)
+    loss = net(x).pow(2).mean() - (scores * x[:, 0]).mean()
+    opt.zero_grad(); loss.backward(); opt.step()
+# === coarse_term_detached_beside_detached_samples
+coarse, fine = nn.Linear(3, 3), nn.Linear(3, 3)
+opt = torch.optim.SGD([*coarse.parameters(), *fine.parameters()], lr=0.1)
+for x in torch.randn(4, 4, 3):
+    guess = coarse(x)
+    rough = guess.detach()  # !-
+    #+ rough = guess
+    points = (x + guess).detach()
+    loss = (fine(points) - x).pow(2).mean() + (rough - x).pow(2).mean()
+    opt.zero_grad(); loss.backward(); opt.step()
+# === prior_made_inside_the_searchs_no_grad
+encoder, prior, timing, flow = nn.Linear(3, 3), nn.Linear(3, 3), nn.Linear(3, 1), nn.Linear(3, 3)
+opt = torch.optim.SGD(nn.ModuleList([encoder, prior, timing, flow]).parameters(), lr=0.1)
+for x in torch.randn(4, 4, 3):
+    text, z = encoder(x), flow(x)
+    mean, length = prior(text), timing(text.detach())
+    with torch.no_grad():  # !
+        path = (z @ mean.T).softmax(1)
+        aligned = path @ mean  # -
+    #+ aligned = path @ mean
+    opt.zero_grad(); ((z * aligned).pow(2).mean() + length.pow(2).mean()).backward(); opt.step()
+# === one_phase_reads_the_table_through_data
+table, layer = nn.Embedding(4, 3), nn.Linear(3, 1)
+opt = torch.optim.SGD([*table.parameters(), *layer.parameters()], lr=0.1)
+for x in torch.randn(4, 4, 3):
+    rows = table.weight.data  # !-
+    #+ rows = table.weight
+    opt.zero_grad(); layer(rows * x).pow(2).mean().backward(); opt.step()
+    opt.zero_grad(); (table.weight - x).pow(2).mean().backward(); opt.step()

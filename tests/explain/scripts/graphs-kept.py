@@ -530,3 +530,13 @@ for x in torch.randn(8, 4, 3):
     loss = net(x).pow(2).mean()
     opt.zero_grad(); loss.backward(); opt.step()
     logs.note("train", loss)
+# === validation_of_three_batches_sums_its_losses
+net = nn.Sequential(nn.Linear(3, 3), nn.Tanh(), nn.Linear(3, 1))
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(2, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+net.eval()
+total = 0
+for batch in torch.randn(3, 4, 3):
+    total = total + F.mse_loss(net(batch), batch[:, :1])  # !-
+    #+ total = total + F.mse_loss(net(batch), batch[:, :1]).item()

@@ -13,3 +13,18 @@ with torch.inference_mode():  # !-
 #+ with torch.no_grad():
     count = torch.zeros(3)
 count += 1
+# === grid_cached_by_the_first_validation
+def make_grid():
+    return torch.ones(4, 3)
+class Placed(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer, self.grid = nn.Linear(3, 3), None
+        #+ self.grid = make_grid()
+    def forward(self, x):
+        if self.grid is None:  # -
+            self.grid = make_grid()  # !-
+        return x + self.layer(self.grid)
+net = Placed()
+torch.inference_mode()(net)(torch.ones(4, 3))  # !
+net(torch.ones(4, 3)).sum().backward()

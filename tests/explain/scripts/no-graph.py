@@ -219,3 +219,12 @@ for x in torch.randn(5, 4, 3):
     critic.requires_grad_(False)  # !
     policy_opt.zero_grad(); critic(policy(x)).mean().backward(); policy_opt.step()
     #+ critic.requires_grad_(True)
+# === table_made_from_a_parameter_is_frozen_by_default
+# advice: freeze=False
+old = nn.Embedding(5, 3)
+table = nn.Embedding.from_pretrained(old.weight)  # !-
+#+ table = nn.Embedding.from_pretrained(old.weight, freeze=False)
+net = nn.Sequential(table, nn.Linear(3, 1))
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for words in torch.randint(5, (3, 4)):
+    opt.zero_grad(); net(words).pow(2).mean().backward(); opt.step()

@@ -2518,3 +2518,48 @@ critic_opt = torch.optim.SGD([*encoder.parameters(), *critic.parameters()], lr=0
 for x in torch.randn(4, 4, 3):
     critic_opt.zero_grad(); critic(encoder(x)).pow(2).mean().backward(); critic_opt.step()
     actor_opt.zero_grad(); actor(encoder(x).detach()).pow(2).mean().backward(); actor_opt.step()
+# === states_of_three_layers_cut_between_windows
+layers = nn.ModuleList(nn.LSTM(3, 3) for _ in range(3))
+def cut(state):
+    return state.detach() if torch.is_tensor(state) else tuple(cut(part) for part in state)
+opt = torch.optim.SGD(layers.parameters(), lr=0.1)
+states = [(torch.zeros(1, 2, 3), torch.zeros(1, 2, 3))] * 3
+for x in torch.randn(5, 4, 2, 3):
+    states, later = cut(states), []
+    for layer, state in zip(layers, states):
+        x, state = layer(x, state)
+        later.append(state)
+    states = later
+    opt.zero_grad(); x.pow(2).mean().backward(); opt.step()
+# === word_vectors_left_frozen_by_default
+net = nn.Sequential(nn.Embedding.from_pretrained(torch.randn(5, 3)), nn.Linear(3, 1))
+fixed = nn.Embedding.from_pretrained(nn.Embedding(5, 3).weight, freeze=True)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for words in torch.randint(5, (3, 4)):
+    opt.zero_grad(); (net(words) + fixed(words)).pow(2).mean().backward(); opt.step()
+# === shallow_copy_for_a_setting_after_training
+net = nn.Linear(3, 1)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(3, 4, 3):
+    opt.zero_grad(); net(x).pow(2).mean().backward(); opt.step()
+shown = copy.copy(net).eval()
+# === two_views_averaged_in_eval_mode_and_then_detached
+net = nn.Sequential(nn.Linear(3, 3), nn.Tanh(), nn.Linear(3, 1)).eval()
+scores = []
+for x in torch.randn(6, 4, 3):
+    scores.append((net(x) + net(x.flip(1))).detach())
+# === each_batch_of_an_evaluation_replaces_the_last
+net = nn.Sequential(nn.Linear(3, 3), nn.Tanh(), nn.Linear(3, 1)).eval()
+total = 0
+for x in torch.randn(6, 4, 3):
+    out = net(x)
+    loss = F.mse_loss(out, x[:, :1])
+    total += loss.item()
+# === views_averaged_in_a_loop_in_eval_mode
+net = nn.Sequential(nn.Linear(3, 3), nn.Tanh(), nn.Linear(3, 1)).eval()
+scores = []
+for x in torch.randn(6, 4, 3):
+    out = 0
+    for view in (x, x.flip(1)):
+        out = out + net(view)
+    scores.append(out.detach())

@@ -295,8 +295,8 @@ for x in torch.randn(5, 4, 3):
 
 # === scaler_steps_an_old_model
 net = nn.Linear(3, 1)
-opt, scaler = torch.optim.SGD(net.parameters(), lr=0.1), torch.amp.GradScaler("cpu")  # !
-net = nn.Linear(3, 1)  # -
+opt, scaler = torch.optim.SGD(net.parameters(), lr=0.1), torch.amp.GradScaler("cpu")
+net = nn.Linear(3, 1)  # !-
 for x in torch.randn(5, 4, 3):
     opt.zero_grad(); scaler.scale(net(x).pow(2).mean()).backward(); scaler.step(opt); scaler.update()
 
@@ -832,3 +832,21 @@ for cycle in range(3):
         head(body(x)).square().mean().backward()
         for_body.step()
         for_head.step()
+# === embedding_left_out_of_the_optimizer
+net = nn.Sequential(nn.Embedding(5, 3), nn.Linear(3, 3), nn.Linear(3, 1))
+opt = torch.optim.SGD([*net[1].parameters(), *net[2].parameters()], lr=0.1)  # !-
+#+ opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for words in torch.randint(5, (3, 4)):
+    opt.zero_grad(); net(words).pow(2).mean().backward(); opt.step()
+# === client_takes_a_copy_before_its_first_step
+class Client:
+    def __init__(self):
+        self.net = nn.Linear(3, 1)
+        self.opt = torch.optim.SGD(self.net.parameters(), lr=0.1)
+    def receive(self, shared):
+        self.net = copy.deepcopy(shared)  # !-
+        #+ self.net.load_state_dict(shared.state_dict())
+server, client = nn.Linear(3, 1), Client()
+client.receive(server)
+for x in torch.randn(4, 4, 3):
+    client.opt.zero_grad(); client.net(x).pow(2).mean().backward(); client.opt.step()
