@@ -19,7 +19,8 @@ def rebinding_in_vain(place: Place) -> str:
     match loops[-1:], assignments:
         case [ast.For() as loop], [ast.Assign(targets=[ast.Name(id=name)], value=value) as assignment]:
             skipped = _other_branches(around, place.line)
-            later = (use for use in _uses(loop, name) if use.lineno >= lines_of(assignment).stop)
+            end = assignment.end_lineno or 0, assignment.end_col_offset or 0
+            later = (use for use in _uses(loop, name) if (use.lineno, use.col_offset) >= end)
             is_used = any(use.lineno not in skipped for use in later)
             is_an_alias = any(_uses(value, name)) and any(_aliases(node, name) for node in ast.walk(loop))
             if (any(_uses(loop.target, name)) or is_an_alias) and not is_used and only_computes(value):

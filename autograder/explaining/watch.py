@@ -8,7 +8,7 @@ from types import FrameType
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim import Optimizer
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
@@ -18,6 +18,7 @@ from autograder.explaining.accounts.nodes import Call
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.captures import Captures
 from autograder.explaining.judge import Judge
+from autograder.explaining.module_routing import ModuleRouting
 from autograder.explaining.report import Report
 from autograder.explaining.routine import Routine
 from autograder.explaining.routing import Routing
@@ -28,7 +29,6 @@ from autograder.internals.compiling import hidden_from_compiler
 from autograder.internals.engine import EngineCall, intercept_backward
 from autograder.internals.operations import Watcher, after_this_operation, unobserved
 from autograder.internals.pausing import installed, unwatched
-from autograder.measuring.places import is_users
 
 _OPERATIONS_BEFORE_LETTING_GO = 20_000  # nearly every autograd error comes in a loop's first steps
 _CALLS_BEFORE_LETTING_GO = 200
@@ -95,20 +95,16 @@ class Watch:
     def _install(self, hooks: ExitStack) -> None:
         if self._has_let_go:
             return
-        run, guarded, registration = self.run, self.run.gaps.guarded, nn.modules.module
+        run, guarded = self.run, self.run.gaps.guarded
         enter = hooks.enter_context
         enter(register_optimizer_step_pre_hook(guarded(self._before_step)))
         enter(register_optimizer_step_post_hook(hidden_from_compiler(self._after_step)))
         enter = hooks.enter_context(self._costly_hooks).enter_context
-        enter(registration.register_module_module_registration_hook(guarded(run.gradients.registered)))
-        enter(registration.register_module_parameter_registration_hook(guarded(run.gradients.registered)))
-        enter(notices.modules_built(guarded(run.writes.layer_built)))
-        enter(notices.modules_copied(guarded(self._module_copied)))
+        for hook in ModuleRouting(run, self.judge.tell).hooks():
+            enter(hook)
         enter(notices.parameter_groups_added(guarded(run.gradients.group_added)))
         enter(notices.around_zero_grad(guarded(self._before_clearing), self._watcher.step_back))
         enter(notices.inference_mode_switched(guarded(self._inference_mode_switched)))
-        enter(notices.leaves_wrapped(guarded(self._leaf_wrapped)))
-        enter(notices.states_taken(guarded(self._state_taken)))
         enter(notices.processes_started(guarded(run.gaps.process_started)))
         captures = self._captures
         enter(notices.cuda_graphs_used(*map(guarded, (captures.began, captures.ended, captures.replayed))))
@@ -215,29 +211,7 @@ class Watch:
         if self._errors_only and self.run.calls.count - self._calls_at_start > _CALLS_BEFORE_LETTING_GO:
             self._let_go()
 
-    # Leaves and modes
-
-    def _leaf_wrapped(self, source: Tensor, leaf: Tensor, name: str, caller: FrameType) -> None:
-        record = self.run.gradients.leaf(leaf)
-        record.made_at, record.is_users = self.run.timeline.site(), is_users(caller.f_code.co_filename)
-        self.run.exits.wrapped(source, leaf, name, caller)
-        record.made_when = self.run.timeline.clock
-        if record.is_users and isinstance(leaf, nn.Parameter):
-            self.judge.tell("weight_transformed", name, caller)
-        elif isinstance(leaf, nn.Parameter) and not leaf.requires_grad:
-            self.judge.tell("frozen_parameter_made", source, record)
-
-    def _module_copied(self, module: nn.Module, shallowly_by: FrameType | None) -> None:
-        self.run.gradients.modules[id(module)] = module
-        if shallowly_by and is_users(shallowly_by.f_code.co_filename):
-            with unobserved():
-                self.judge.tell("shallow_copy_made", module)
-
-    def _state_taken(self, parameter: Tensor, saved: Tensor) -> None:
-        """At rest too, since a best model's state may be kept at any step."""
-        if self._is_at_home():
-            with unobserved():
-                self.run.exits.saved_as_state(parameter, saved)
+    # Modes and swaps
 
     def _inference_mode_switched(self, _mode: object, caller: FrameType) -> None:
         self._routine.wake()

@@ -70,7 +70,12 @@ class Graphless(Family):
             origins = frozenset({exits.at(*exits.grad_mode.off, "")})
         origins = origins or exits.loose.current()
         freeze = max((exit for exit in origins if exit.way == "frozen"), key=blame, default=None)
-        if root is not None and not freeze and (replaced := rebinding_of(self.run, root, raised)):
+        if (
+            root is not None
+            and not freeze
+            and torch.is_grad_enabled()
+            and (replaced := rebinding_of(self.run, root, raised))
+        ):
             return replaced
         cuts = [exit for exit in origins if exit.way != "frozen"]
         frozen = {leaf for exit in origins if exit.way == "frozen" for leaf in exit.leaves}

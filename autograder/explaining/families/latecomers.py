@@ -1,5 +1,6 @@
 """Signs that parameters came too late for their optimizer. `Optimizers` asks here."""
 
+import re
 from collections.abc import Mapping
 from itertools import dropwhile
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from autograder.explaining.accounts.records import Leaf, Stepper, Update, are_twins
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.findings import innermost, parting
-from autograder.explaining.source import rebinding_after
+from autograder.explaining.source import assigned_at, rebinding_after
 from autograder.measuring.places import Place, Stack
 
 _COPY_INTO_IT = "To give a parameter a new value, `copy_` into it under `torch.no_grad()`."
@@ -76,14 +77,19 @@ def whole_replaced(stepper: Stepper, leaves: list[Leaf]) -> Sign | None:
 
 
 def _rebound(stepper: Stepper, leaves: list[Leaf]) -> Sign | None:
-    fix = "Keep the model, and give it the other's values with `load_state_dict`."
+    fix = "Keep the old parameters, and give them the new values with `load_state_dict` or `copy_`."
     if stepper.built and (place := rebinding_after(stepper.built.place)):
         message = "This line puts another model, with {}, in the place of the optimizer's own."
         return Sign(leaves, message, fix, (place,), is_weak=True)
     made, original = leaves[0].made_at, stepper.leaves[0].made_at
-    if made and original and made.place != original.place:
-        message = "This line makes a copy, with {}, which then takes the place of the optimizer's own model."
-        return Sign(leaves, message, fix, made.stack, is_weak=True)
+    if made and original and made.stack != original.stack:
+        lines = _outside_constructors(made.stack)
+        given = set(re.findall(r"\w+", stepper.built.place.source)) if stepper.built else set()
+        named = tuple(place for place in lines if assigned_at(place) & given)
+        message = "This line makes {}, which then take the place of the optimizer's own parameters."
+        if not named and lines and stepper.recent:
+            lines = (parting(lines, stepper.recent[-1].stack),)
+        return Sign(leaves, message, fix, named or lines, is_weak=True)
     return None
 
 

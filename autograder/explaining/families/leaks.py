@@ -189,7 +189,7 @@ class Leaks(Family):
             holder = describe(own, site.stack, self.run.timeline.site().stack) if own else Holder()
             writes = self.run.writes.to(_one_from(site, held))
             if (
-                not holder.is_added_to
+                (holder.is_on_module or not holder.is_added_to)
                 and any(write.at.site is site for write in writes)
                 and held.is_recurrent(site)
             ):

@@ -172,6 +172,8 @@ class Leaves(Family):
 
     def _kept_at(self, tensor: Tensor, built: Stamp) -> Place | None:
         """A helper's operation may be sound. The line to change is the one that keeps its result."""
+        if "requires_grad" in built.place.source:
+            return None  # that line does mean to make a leaf
         if len(built.stack) > 1 and built.site not in self._keepers:
             paths = (path for held, path in self.run.variables() if held is tensor)
             lines = (describe([path], built.stack).stored_at for path in islice(paths, 1))

@@ -1,12 +1,13 @@
 """One of an optimizer's groups has a parameter twice, as when two models share a layer."""
 
+import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from autograder.explaining.accounts.errors import Failure
 from autograder.explaining.accounts.records import Leaf, Update
 from autograder.explaining.accounts.run import Run
-from autograder.explaining.accounts.timeline import deserves_a_look
+from autograder.explaining.accounts.timeline import Event, Site, deserves_a_look
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, innermost, listed
 from autograder.measuring.graph import memory_of
@@ -21,6 +22,10 @@ class ListedTwice(Family):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._found: dict[Place, Finding] = {}
+        self._assigned_at: weakref.WeakKeyDictionary[Leaf, Site] = weakref.WeakKeyDictionary()
+
+    def data_assigned(self, leaf: Leaf, at: Event) -> None:
+        self._assigned_at[leaf] = at.site
 
     def before_update(self, update: Update) -> None:
         stepper = update.stepper
@@ -50,11 +55,13 @@ class ListedTwice(Family):
             if leaf in applied and memory_of(tensor) and tensor.numel():
                 by_address[tensor.data_ptr()].append(leaf)
         for leaves in (leaves for leaves in by_address.values() if len(leaves) > 1):
-            if site := next((leaf.made_at for leaf in reversed(leaves) if leaf.is_users), None):
+            assigned = next(filter(None, map(self._assigned_at.get, leaves)), None)
+            if site := assigned or next((leaf.made_at for leaf in reversed(leaves) if leaf.is_users), None):
+                how = "Assigning `.data`" if assigned else "`nn.Parameter`"
                 names = self.run.names_of(leaves)
                 self._found[site.place] = LISTED_TWICE.at(
                     site.place,
-                    f"`nn.Parameter` copies nothing, so {listed(names)} are one piece of memory. The "
+                    f"{how} copies nothing, so {listed(names)} are one piece of memory. The "
                     "optimizer takes them for separate parameters, and moves that memory once for each.",
                     "To tie them, use the same parameter in both places. To keep them apart, `clone()` the "
                     "tensor.",

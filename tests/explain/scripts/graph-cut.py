@@ -1368,3 +1368,11 @@ for x in torch.randn(4, 4, 3):
     #+ rows = table.weight
     opt.zero_grad(); layer(rows * x).pow(2).mean().backward(); opt.step()
     opt.zero_grad(); (table.weight - x).pow(2).mean().backward(); opt.step()
+# === inner_loop_called_under_no_grad
+w = torch.ones(3, requires_grad=True)
+(w * w).sum().backward()
+def adapt(x):
+    (w * x).sum().backward()
+with torch.no_grad():  # !-
+#+ with torch.enable_grad():
+    adapt(torch.ones(3))

@@ -540,3 +540,22 @@ total = 0
 for batch in torch.randn(3, 4, 3):
     total = total + F.mse_loss(net(batch), batch[:, :1])  # !-
     #+ total = total + F.mse_loss(net(batch), batch[:, :1]).item()
+# === buffers_of_several_layers_written_with_their_graphs
+class Logged(nn.Linear):
+    def __init__(self):
+        super().__init__(3, 3)
+        self.register_buffer("size", torch.zeros(1))
+    def forward(self, x):
+        self.size[:] = self.weight.sum()  # !-
+        #+ self.size[:] = self.weight.detach().sum()
+        return super().forward(x)
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.blocks = nn.Sequential()
+        for _ in range(3):
+            self.blocks.append(Logged())
+net = Net()
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for x in torch.randn(10, 4, 3):
+    opt.zero_grad(); net.blocks(x).pow(2).mean().backward(); opt.step()

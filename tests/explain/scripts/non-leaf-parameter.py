@@ -126,3 +126,10 @@ layer = nn.Module()
 layer.register_parameter("scale", nn.Parameter(torch.ones(3)) * 0.1)  # !-
 #+ layer.register_parameter("scale", nn.Parameter(torch.ones(3) * 0.1))
 layer.scale.sum().backward()
+# === helper_marks_a_clone_as_requiring_grad
+def keep_large(values):
+    return values[values.abs() > 0.5].clone().requires_grad_(True)  # !-
+    #+ return values[values.abs() > 0.5].detach().clone().requires_grad_(True)
+coefficients = keep_large(torch.ones(3, requires_grad=True))
+opt = torch.optim.SGD([coefficients], lr=0.1)
+coefficients.sum().backward(); opt.step()

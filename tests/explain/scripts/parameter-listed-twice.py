@@ -34,3 +34,11 @@ opt = torch.optim.Adam(nn.ModuleList([emb, head]).parameters())
 for x in torch.randint(10, (6, 8)):
     loss = F.cross_entropy(head(emb(x)), x)
     opt.zero_grad(); loss.backward(); opt.step()
+# === heads_given_one_memory_through_data
+start, heads = nn.Linear(3, 1).requires_grad_(False), nn.ModuleList(nn.Linear(3, 1) for _ in range(2))
+for head in heads:
+    head.weight.data = start.weight.data  # !-
+    #+ head.weight.data = start.weight.data.clone()
+opt = torch.optim.Adam(heads.parameters())
+for x in torch.randn(3, 4, 3):
+    opt.zero_grad(); (heads[0](x) - heads[1](-x)).pow(2).mean().backward(); opt.step()

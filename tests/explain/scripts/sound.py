@@ -2563,3 +2563,8 @@ for x in torch.randn(6, 4, 3):
     for view in (x, x.flip(1)):
         out = out + net(view)
     scores.append(out.detach())
+# === loop_variable_made_a_parameter_and_put_back_on_one_line
+net = nn.Linear(3, 1)
+for name, p in list(net.named_parameters()):
+    p = nn.Parameter(0.5 * p.detach()); setattr(net, name, p)
+net(torch.ones(3)).sum().backward()

@@ -850,3 +850,20 @@ server, client = nn.Linear(3, 1), Client()
 client.receive(server)
 for x in torch.randn(4, 4, 3):
     client.opt.zero_grad(); client.net(x).pow(2).mean().backward(); client.opt.step()
+# === training_goes_on_with_the_averaged_copy
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(3, 1)
+def averaged(source):
+    twin = Net()
+    twin.load_state_dict(source.state_dict())
+    return twin
+def train(model):
+    opt = torch.optim.SGD(model.parameters(), lr=0.1)
+    for step, x in enumerate(torch.randn(8, 4, 3)):
+        opt.zero_grad(); model.layer(x).pow(2).mean().backward(); opt.step()
+        if step == 2:
+            model = averaged(model)  # !-
+            #+ tested = averaged(model)
+train(Net())
