@@ -1,5 +1,6 @@
 """Follows the backward calls that a CUDA graph repeats with no Python."""
 
+import gc
 import weakref
 from types import FrameType
 
@@ -18,6 +19,7 @@ class Captures:
     def __init__(self, run: Run, routine: Routine) -> None:
         self._run, self._routine = run, routine
         self._began_at = 0
+        self._holds_collector = False
         # For each graph and leaf: the captured call, and whether a captured update applies it.
         self._fed: weakref.WeakKeyDictionary[CUDAGraph, dict[Leaf, tuple[Call, bool]]]
         self._fed = weakref.WeakKeyDictionary()
@@ -25,8 +27,17 @@ class Captures:
     def began(self, _graph: CUDAGraph, _caller: FrameType) -> None:
         self._routine.wake()
         self._began_at = self._run.timeline.clock
+        # The watch's own objects would set off a collection. One that frees an old graph ruins the capture.
+        self._holds_collector |= gc.isenabled()
+        gc.disable()
+
+    def release_collector(self) -> None:
+        if self._holds_collector:
+            self._holds_collector = False
+            gc.enable()
 
     def ended(self, graph: CUDAGraph, _caller: FrameType) -> None:
+        self.release_collector()
         self._fed[graph] = {
             leaf: (leaf.fed_by, not leaf.waiting)
             for _, leaf in self._run.gradients.leaves.items()

@@ -117,6 +117,7 @@ class Watch:
 
     def _before_removal(self) -> None:
         self._is_on = False
+        self._captures.release_collector()  # a capture that failed has had no end
         self._routine.wake()
 
     def _let_go(self) -> bool:

@@ -57,6 +57,10 @@ def _summary(tensor: Tensor) -> float:
         return 0.0
 
 
+def is_capturing() -> bool:
+    return torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+
+
 def _can_be_read(tensor: Tensor) -> bool:
     return not (
         tensor.is_meta or is_fake(tensor) or tensor.is_cuda and torch.cuda.is_current_stream_capturing()

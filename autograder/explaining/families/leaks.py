@@ -18,6 +18,7 @@ from autograder.explaining.accounts.backward import Backward
 from autograder.explaining.accounts.nodes import node_behind
 from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.timeline import MODULE_FILE, Site
+from autograder.explaining.accounts.values import is_capturing
 from autograder.explaining.census import Census, bytes_of
 from autograder.explaining.families.cuts import GRAPH_CUT
 from autograder.explaining.families.outputs_on_ctx import OUTPUT_ON_CTX
@@ -53,7 +54,7 @@ class Leaks(Family):
         self._take_census()
         # Graphs that no variable leads to may be garbage that Python has not collected yet.
         unheld = {key: pile.unheld_nodes for key, pile in self._piles.items() if pile.unheld_nodes}
-        if unheld:
+        if unheld and not is_capturing():
             gc.collect()
         for key, before in unheld.items():
             self._piles[key].unheld_nodes = 0

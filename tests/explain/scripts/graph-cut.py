@@ -1321,7 +1321,7 @@ for x in torch.randn(4, 4, 3):
     adversarial.zero_grad(); critic(encoder(x)).mean().backward(); adversarial.step()
 # === matrix_rebuilt_from_predicted_numbers
 net = nn.Linear(3, 2)
-opt = torch.optim.SGD(net.parameters(), lr=0.1)
+opt = torch.optim.SGD(net.parameters(), lr=0.001)
 for x in torch.randn(4, 3):
     scale, shift = net(x)
     move = torch.tensor([[1.0, shift], [0.0, 1.0]])  # !-

@@ -201,3 +201,22 @@ for step in range(20):
     loss.backward()
     opt.step()
 print(round(loss.item(), 3))
+# === old_cuda_graph_becomes_garbage_during_a_capture
+import gc
+model = nn.Sequential(*(nn.Linear(4, 4) for _ in range(40))).cuda()
+x, side = torch.randn(8, 4, device="cuda"), torch.cuda.Stream()
+side.wait_stream(torch.cuda.current_stream())
+with torch.cuda.stream(side):
+    model(x).sum().backward()
+torch.cuda.current_stream().wait_stream(side)
+gc.collect()
+old, graph = torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph()
+with torch.cuda.graph(old, stream=side):
+    x + 1
+with torch.cuda.graph(graph, stream=side):
+    cycle = [old]
+    cycle.append(cycle)
+    del old, cycle
+    model(x).sum().backward()
+graph.replay()
+print(gc.isenabled())
