@@ -46,8 +46,9 @@ class GradRouting:
         frame = caller_of_operation()
         caller = frame.f_globals.get("__name__", "")
         if caller == CLIPPING_MODULE:
-            self._gradients.leaf(args[0]).was_clipped = True
-            self._tell("grad_clipped", self._gradients.leaf(args[0]), grad)
+            clipped = self._gradients.leaf(args[0])
+            clipped.was_clipped = True
+            self._tell("grad_clipped", clipped, grad)
         elif caller.startswith("torch.amp."):
             self._tell("grad_unscaled", self._gradients.leaf(args[0]))
         if caller.startswith("torch.") and not caller.startswith("torch.amp."):

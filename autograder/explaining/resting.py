@@ -41,8 +41,7 @@ class RestingRouting:
         writes, at = self._run.writes, self._run.timeline.now()
         for tensor in tensors:
             writes.record(tensor, at)
-            owner = writes.owner_of(tensor)
-            self._changed(tensor if owner is None else owner, at)
+            self._changed(writes.owner_or_self(tensor), at)
 
     def _changed(self, tensor: Tensor, at: Event) -> None:
         run = self._run

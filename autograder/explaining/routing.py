@@ -124,8 +124,7 @@ class Routing:
         if is_alike and memory_of(output) != memory_of(weight):
             self._tell("weight_transformed", name, caller)
         if output.grad_fn is None or len(args) > 1 and args[1] is weight and name.strip("_") in DIFFERENCES:
-            owner = self._run.writes.owner_of(weight)
-            self._tell("weight_handled", weight if owner is None else owner, caller)
+            self._tell("weight_handled", self._run.writes.owner_or_self(weight), caller)
 
     def _is_weight(self, value: Any) -> bool:
         """A parameter, its gradient, or the `.data` of either."""
@@ -197,8 +196,7 @@ class Routing:
                 for target in targets:
                     self._exits.origins.pop(target)
         if function.__name__ == "copy_" and len(args) > 1 and id(args[1]) in self._exits.origins.by_id:
-            owner = self._run.writes.owner_of(args[0])
-            self._check_memory(args[0] if owner is None else owner, args[1], is_restored=True)
+            self._check_memory(self._run.writes.owner_or_self(args[0]), args[1], is_restored=True)
         only_limits = function.__name__.strip("_").startswith(_LIMITS) and not tensors_in(args[1:])
         self._written(targets, is_copy="copy_" in function.__name__, only_limits=only_limits)
         if len(targets) != 1:
@@ -240,8 +238,7 @@ class Routing:
         is_load = is_copy and caller_of_operation().f_code.co_name == "_load_from_state_dict"
         for tensor in tensors:
             writes.record(tensor, at, layer, by_max_norm)
-            owner = writes.owner_of(tensor)
-            owner = tensor if owner is None else owner
+            owner = writes.owner_or_self(tensor)
             if self._gradients.leaves.get(owner) and not writes.is_habit(at):
                 self._run.needs_watching = True
             if update := self._gradients.written(owner, at, is_copy, is_load, only_limits):

@@ -20,7 +20,7 @@ def giving_a_second_name(parameter: Tensor, frames: list[FrameType]) -> Place | 
     `self.net = net`, is no second one.
     """
     scopes = [{**frame.f_globals, **locals_of(frame)} for frame in frames]
-    for here in dict.fromkeys(place_at(frame.f_code, 0) for frame in frames):
+    for here in {frame.f_code.co_filename: place_at(frame.f_code, 0) for frame in frames}.values():
         assignments = (node for node in nodes_in(here.file) if type(node) is ast.Assign)
         lines = [node.lineno for node in assignments if _names_again(node, parameter, scopes)]
         if lines:

@@ -5,6 +5,7 @@ It serves to put a line number on a finding that the accounts have already made.
 
 import ast
 import linecache
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -42,6 +43,10 @@ def fed_back(place: Place) -> set[str]:
 
 def assigned_at(place: Place) -> set[str]:
     return {name for store in stores_in(place.file) if place.line in store.lines for name in store.target}
+
+
+def words_at(place: Place) -> set[str]:
+    return set(re.findall(r"\w+", place.source))
 
 
 def rebinding_after(place: Place) -> Place | None:
@@ -328,6 +333,10 @@ def _calls_for_effect(dropped: ast.AST) -> Iterator[ast.Call]:
 
 def lines_of(node: ast.AST) -> range:
     return range(getattr(node, "lineno", 0), getattr(node, "end_lineno", 0) + 1)
+
+
+def names_in(*nodes: ast.AST) -> set[str]:
+    return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
 def _words(*nodes: ast.AST) -> frozenset[str]:

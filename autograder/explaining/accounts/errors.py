@@ -1,6 +1,5 @@
 """The account of errors: an exception, with what was at hand where it was raised."""
 
-import re
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -46,11 +45,6 @@ class Failure:
         if self.backward:
             return self.backward.call.at.place
         return self.stack[0] if self.stack else UNKNOWN
-
-    @property
-    def words(self) -> set[str]:
-        """On the line that raised."""
-        return set(re.findall(r"\w+", self.place.source))
 
     @property
     def operands(self) -> list[Tensor]:

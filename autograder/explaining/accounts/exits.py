@@ -95,8 +95,9 @@ class Exits:
                 found.call.was_read = True
             found.fed_a_loss_function |= is_loss_function
         first = result[0] if isinstance(result, tuple | list) else result
-        is_continuous = any(map(_is_continuous, tensors_in([result])))
-        if origins and not all(map(_is_continuous, tensors_in([result]))):
+        are_continuous = list(map(_is_continuous, tensors_in([result])))
+        is_continuous = any(are_continuous)
+        if origins and not all(are_continuous):
             for found in origins:
                 found.became_discrete = True
         if not (recording and is_continuous) or name in ("sign", "sgn"):

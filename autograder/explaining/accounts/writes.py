@@ -51,6 +51,10 @@ class Writes:
         reference = self.data_of.get(alias)
         return None if reference is None else reference()
 
+    def owner_or_self(self, tensor: Tensor) -> Tensor:
+        owner = self.owner_of(tensor)
+        return tensor if owner is None else owner
+
     def forget(self, tensor: Tensor) -> None:
         for alias, owner in self.data_of.items():
             if alias is tensor or owner() is tensor:

@@ -9,7 +9,7 @@ from autograder.explaining.accounts.run import Run
 from autograder.explaining.accounts.terms import from_the_top, is_linear, just_below
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind
-from autograder.explaining.source import nodes_in, users_backward
+from autograder.explaining.source import names_in, nodes_in, users_backward
 from autograder.internals.nodes import function_of, is_custom
 from autograder.measuring.graph import inputs_of
 from autograder.measuring.places import Place, place_at
@@ -67,9 +67,9 @@ def _return_without_the_gradient(code: CodeType) -> int | None:
     own = {*code.co_varnames, *code.co_cellvars}
     gradient, saved = (_spread(set(names), function, own) for names in (arguments[1:], arguments[:1]))
     returns = [node for node in ast.walk(function) if isinstance(node, ast.Return)]
-    if any(_names_in(node) & gradient for node in returns):
+    if any(names_in(node) & gradient for node in returns):
         return None
-    return next((node.lineno for node in returns if _names_in(node) & saved), None)
+    return next((node.lineno for node in returns if names_in(node) & saved), None)
 
 
 def _first_line(function: ast.FunctionDef) -> int:
@@ -91,10 +91,6 @@ def _spread(names: set[str], function: ast.FunctionDef, own: set[str]) -> set[st
                     parts = [node.target, node.iter]
                 case _:
                     continue
-            if _names_in(*parts) & names:
-                names |= _names_in(*parts) & own
+            if names_in(*parts) & names:
+                names |= names_in(*parts) & own
     return names
-
-
-def _names_in(*nodes: ast.AST) -> set[str]:
-    return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}

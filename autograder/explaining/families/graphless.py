@@ -13,7 +13,7 @@ from autograder.explaining.accounts.ways_out import Exit
 from autograder.explaining.families.cuts import GRAPH_CUT, NO_GRAPH, cut_at, rebinding_of
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding
-from autograder.explaining.source import assigned_at, past_switches
+from autograder.explaining.source import assigned_at, past_switches, words_at
 from autograder.explaining.suspects import DELIBERATE, blame
 from autograder.measuring.places import Place
 
@@ -134,7 +134,7 @@ class Graphless(Family):
 
     def _why_a_number(self, failure: Failure) -> Iterable[Finding]:
         """Numbers cannot be followed. One that is kept under the failing name comes before one for a log."""
-        names = failure.words
+        names = words_at(failure.place)
 
         def evidence(exit: Exit) -> tuple[bool, int]:
             return any(names & assigned_at(place) for place in exit.first.stack), exit.order

@@ -1,6 +1,5 @@
 """Signs that parameters came too late for their optimizer. `Optimizers` asks here."""
 
-import re
 from collections.abc import Mapping
 from itertools import dropwhile
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 from autograder.explaining.accounts.records import Leaf, Stepper, Update, are_twins
 from autograder.explaining.accounts.timeline import Site
 from autograder.explaining.findings import innermost, parting
-from autograder.explaining.source import assigned_at, rebinding_after
+from autograder.explaining.source import assigned_at, rebinding_after, words_at
 from autograder.measuring.places import Place, Stack
 
 _COPY_INTO_IT = "To give a parameter a new value, `copy_` into it under `torch.no_grad()`."
@@ -84,7 +83,7 @@ def _rebound(stepper: Stepper, leaves: list[Leaf]) -> Sign | None:
     made, original = leaves[0].made_at, stepper.leaves[0].made_at
     if made and original and made.stack != original.stack:
         lines = _outside_constructors(made.stack)
-        given = set(re.findall(r"\w+", stepper.built.place.source)) if stepper.built else set()
+        given = words_at(stepper.built.place) if stepper.built else set()
         named = tuple(place for place in lines if assigned_at(place) & given)
         message = "This line makes {}, which then take the place of the optimizer's own parameters."
         if not named and lines and stepper.recent:

@@ -56,11 +56,11 @@ def _leaves_only_the_last_step(exit: Exit, user: Node, backward: Backward) -> bo
 
     Where the loss has other steps too, the cut is one of several ways through time, as in a refinement loop.
     """
+    if exit.truncates or exit.clock == exit.since:  # a stack of layers is cut at one moment
+        return False
     stamps = backward.stamps
     states = [site for site in exit.sources if _cuts_every_step(exit, site)]
-    if exit.truncates or exit.clock == exit.since or not states:  # a stack of layers is cut at one moment
-        return False
-    for node, stamp in stamps.items():
+    for node, stamp in stamps.items() if states else ():
         if stamp.site in states and user in (under := everything_under([node]).operations):
             step = (stamps[x] for x in under if x in stamps and stamps[x].clock >= stamps[user].clock)
             runs = {x.operation for x in stamps.values() if x.site in (stamp.site, stamps[user].site)}

@@ -14,7 +14,7 @@ from autograder.explaining.families.cuts import UNUSED_ERROR
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding, Kind, Note, innermost
 from autograder.explaining.holders import Holder, assignment_of, describe
-from autograder.explaining.source import assigned_at
+from autograder.explaining.source import assigned_at, words_at
 from autograder.measuring.graph import inputs_of
 from autograder.measuring.places import Place, Stack
 from autograder.measuring.reach import everything_under
@@ -73,7 +73,7 @@ class Refusals(Family):
             "If it goes into the loss, use `torch` functions instead: detaching would cut off its gradient."
         )
         holder = self._holder_of(failure, lambda holder: holder.is_added_to)
-        if holder and holder.stored_at and holder.name.rpartition(".")[2] in failure.words:
+        if holder and holder.stored_at and holder.name.rpartition(".")[2] in words_at(failure.place):
             return TO_NUMPY.at(
                 holder.stored_at,
                 f"This line puts a tensor with its graph into {holder.quoted}, which later goes to NumPy.",
@@ -233,5 +233,5 @@ class Refusals(Family):
             "Make it under `torch.no_grad()` instead, or use a `.clone()` of it that is made outside "
             "inference mode."
         )
-        kept = tuple(place for place in made.stack if assigned_at(place) & failure.words)
+        kept = tuple(place for place in made.stack if assigned_at(place) & words_at(failure.place))
         return INFERENCE.at(innermost(kept, made.stack, failure.stack), message, fix, *story)

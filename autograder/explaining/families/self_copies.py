@@ -12,7 +12,7 @@ from autograder.explaining.families.aliases import SHARED_MEMORY
 from autograder.explaining.family import Family
 from autograder.explaining.findings import Finding
 from autograder.explaining.second_names import giving_a_second_name
-from autograder.explaining.source import called_by, lines_of, nodes_in
+from autograder.explaining.source import called_by, lines_of, names_in, nodes_in
 from autograder.measuring.places import Place, place_at
 from autograder.measuring.variables import locals_of
 
@@ -69,9 +69,5 @@ def _paired_at(place: Place) -> list[str]:
     loops = [node for node in statements if type(node) is ast.For]
     loops += [loop for node in around for loop in getattr(node, "generators", ())]
     zips = [loop for loop in loops if "zip" in map(called_by, ast.walk(loop.iter))]
-    paired = {name for loop in zips for name in _names_in(loop.target) & _names_in(statements[-1])}
+    paired = {name for loop in zips for name in names_in(loop.target) & names_in(statements[-1])}
     return sorted(paired) if len(paired) > 1 else []
-
-
-def _names_in(node: ast.AST) -> set[str]:
-    return {part.id for part in ast.walk(node) if type(part) is ast.Name}

@@ -87,7 +87,7 @@ class Stops(Family):
         behind = {leaf.stepper for leaf in returned.learning if leaf.stepper and leaf in inside}
         layers = (self.run.gradients.leaves.by_id.get(stamp.weight) for stamp in users)
         is_within_one_model = any(layer and layer.stepper in behind for layer in layers)
-        # A value that went on to NumPy cannot be followed: the input may be an environment's answer to it.
         is_unmeant = exit.operation in _NEVER_MEANT and not exit.is_only_a_target and bool(behind)
+        # A value that went on to NumPy cannot be followed: the input may be an environment's answer to it.
         if (is_within_one_model and is_accident or is_unmeant) and not exit.is_guess:
             self._inputs[exit] = backward.call.at.place

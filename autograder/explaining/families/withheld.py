@@ -19,7 +19,6 @@ from autograder.explaining.suspects import blame
 class _Cut(NamedTuple):
     exit: Exit
     leaves: list[Leaf]
-    step: Site
 
 
 class Withheld(Family):
@@ -48,12 +47,12 @@ class Withheld(Family):
             left = [leaf for leaf in stepper.leaves if leaf not in applied and leaf.was_applied]
             for exit in sorted(self._exits.get(call.at.site, ()), key=blame):
                 if behind := [leaf for leaf in left if leaf in exit.leaves]:
-                    self._cuts[update.at.site] = _Cut(exit, behind, update.at.site)
+                    self._cuts[update.at.site] = _Cut(exit, behind)
                     if _is_an_accident(exit):
                         self.run.names_of(behind)
 
     def finish(self, found: Sequence[Finding], crashed: bool) -> Iterable[Finding]:
-        for exit, leaves, step in self._cuts.values() if not found else ():
+        for step, (exit, leaves) in self._cuts.items() if not found else ():
             if _is_an_accident(exit):
                 names = self.run.names_of(leaves)
                 yield cut_at(
